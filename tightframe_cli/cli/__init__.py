@@ -1,0 +1,1 @@
+"""The command line: a file per command. NumPy is imported only once a command runs."""

@@ -1,0 +1,1 @@
+"""Scores, the oracle bound, test beds and the frame paper's experiment."""

@@ -1,0 +1,82 @@
+"""What readers return and writers take, whatever the format."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from scipy.sparse import coo_array
+
+from tightframe_cli.arrays import Floats, Indices, Mask, Texts
+
+
+@dataclass(frozen=True)
+class Source:
+    """An input, `FILE` or `FILE::selector`."""
+
+    name: str  # the file as the user wrote it, for messages
+    path: Path  # where its bytes are: a temporary copy if it came through a pipe
+    selector: str | None = None
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Who the rows of a geometry or of a result are."""
+
+    count: int
+    ids: Texts | None = None
+    id_name: str = "id"
+    from_edges: bool = False  # an edge list names only the vertices that have an edge
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Points, a weighted graph, or (a mesh) both."""
+
+    rows: Rows
+    points: Floats | None = None  # (n, d) float64, finite
+    adjacency: coo_array | None = None  # (n, n) finite and not negative; may be directed, with loops and repeats
+    lonlat: bool = False  # the points are longitude and latitude in degrees, in this order
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Values or labels, read a block of columns at a time.
+
+    `read` gives (rows, width): float64 with NaN for not observed or, for labels, positions in `classes` with -1
+    for no label.
+    """
+
+    rows: Rows
+    count: int
+    read: Callable[[slice], Floats]
+    names: Texts | None = None
+    flat: bool = False  # the input was (n,), not (n, 1)
+    classes: Floats | Texts | None = None  # sorted, over all columns
+
+
+@dataclass(frozen=True)
+class ResultBlock:
+    """The result for some consecutive columns. Each array's last axis runs over them, but for `scores`."""
+
+    estimate: Floats | Indices  # (rows, width), coded as `Columns.read` codes its input
+    sigma: Floats | None = None
+    risk: Floats | None = None  # the estimated mean squared error
+    scores: Floats | None = None  # (rows, width, classes)
+    labelled: Mask | None = None
+    coefficients: Floats | None = None  # (bands, rows, width), or (atoms, width) for a Haar frame
+    values: Floats | None = None  # the input, kept with the coefficients
+    digests: Indices | None = None  # a 64-bit hash of each input column, from which the fingerprint is made
+
+
+@dataclass(frozen=True)
+class ResultHeader:
+    """What is known of a result before its first block."""
+
+    rows: Rows
+    count: int
+    options: Mapping[str, Any]  # resolved: text, numbers and booleans, keyed by option name without the dashes
+    frame_fingerprint: str  # of the frame, or of the graph for a method that needs no frame
+    names: Texts | None = None
+    flat: bool = False
+    classes: Floats | Texts | None = None

@@ -1,0 +1,1 @@
+"""Parseval frames behind one protocol."""

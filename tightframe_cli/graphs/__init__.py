@@ -1,0 +1,1 @@
+"""Neighbours, weights, Laplacians, vertex order and partition trees."""

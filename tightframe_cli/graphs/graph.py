@@ -1,0 +1,99 @@
+"""The weighted graph that every later stage works on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+
+from tightframe_cli.arrays import Floats, Indices, Sparse
+from tightframe_cli.graphs.metrics import embed
+from tightframe_cli.options import Laplacian, Metric
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """An undirected graph whose vertices are renumbered so that neighbours lie close in memory.
+
+    Vertex `v` is row `order[v]` of the user's geometry. Frames and estimators know only vertex numbers.
+    """
+
+    weights: Sparse  # (n, n) symmetric and positive, without loops, with sorted indices
+    order: Indices
+    points: Floats | None = None  # (n, d) in the user's units, by vertex
+    metric: Metric = Metric.EUCLIDEAN
+
+    @classmethod
+    def from_rows(
+        cls,
+        weights: Sparse,
+        points: Floats | None = None,
+        metric: Metric = Metric.EUCLIDEAN,
+        order: Indices | None = None,
+    ) -> "Graph":
+        """Renumber a symmetric matrix in the user's order, by default as reverse Cuthill–McKee does."""
+        if order is None:
+            order = reverse_cuthill_mckee(weights, symmetric_mode=True)
+        return cls(renumber(weights, order), order, None if points is None else points[order], metric)
+
+    @property
+    def size(self) -> int:
+        return len(self.order)
+
+    @cached_property
+    def vertex_of_row(self) -> Indices:
+        """`array[vertex_of_row]` puts an array over the vertices in the user's order."""
+        return inverse(self.order)
+
+    @cached_property
+    def components(self) -> Indices:
+        """Each vertex's connected component, numbered from 0."""
+        return label_components(self.weights)
+
+    @cached_property
+    def coordinates(self) -> Floats | None:
+        """The points, centred, in a space where Euclidean distance ranks pairs as the metric does."""
+        return None if self.points is None else embed(self.points, self.metric)
+
+
+def laplacian(weights: Sparse, kind: Laplacian) -> Sparse:
+    """D - W, or I - D^(-1/2) W D^(-1/2) (equation 7). An isolated vertex has a zero row in both."""
+    degrees = weights.sum(axis=1)
+    if kind == Laplacian.NORM:
+        scale = 1 / np.sqrt(np.where(degrees > 0, degrees, 1))
+        weights = with_data(weights, weights.data * scale[weights.indices] * at_edges(weights, scale))
+        degrees = (degrees > 0).astype(float)
+    return sp.diags_array(degrees, format="csr") - weights
+
+
+def label_components(weights: Sparse) -> Indices:
+    # In a symmetric matrix the strong components are the components, and finding them needs no transpose.
+    labels: Indices = connected_components(weights, connection="strong")[1]
+    return labels
+
+
+def at_edges(matrix: Sparse, values: Floats) -> Floats:
+    """For each stored entry (i, j), `values[i]`; `values[matrix.indices]` is the same for j."""
+    return np.repeat(values, np.diff(matrix.indptr), axis=0)
+
+
+def with_data(matrix: Sparse, data: Floats) -> Sparse:
+    """The same edges with other weights."""
+    return sp.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def renumber(matrix: Sparse, order: Indices) -> Sparse:
+    """`matrix[order][:, order]`, with sorted indices."""
+    rows = matrix[order]
+    columns = inverse(order).astype(rows.indices.dtype)[rows.indices]
+    renumbered = sp.csr_array((rows.data, columns, rows.indptr), shape=matrix.shape)
+    renumbered.sort_indices()
+    return renumbered
+
+
+def inverse(order: Indices) -> Indices:
+    """The inverse permutation."""
+    positions = np.empty_like(order)
+    positions[order] = np.arange(len(order))
+    return positions

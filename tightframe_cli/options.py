@@ -1,0 +1,194 @@
+"""What the user can choose, in groups.
+
+A field is named as its option. `None` means not given, so that a stage can tell a default from a demand.
+"""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+from enum import StrEnum
+from typing import Any
+
+from tightframe_cli.errors import InputError
+
+
+class GraphKind(StrEnum):
+    KNN = "knn"
+    WKNN = "wknn"
+    EPS = "eps"
+    WEPS = "weps"
+    CGK = "cgk"
+    ADAPTIVE = "adaptive"
+
+
+class Metric(StrEnum):
+    EUCLIDEAN = "euclidean"
+    COSINE = "cosine"
+    HAVERSINE = "haversine"
+
+
+class Search(StrEnum):
+    EXACT = "exact"
+    APPROXIMATE = "approximate"
+
+
+class FrameKind(StrEnum):
+    SPECTRAL = "spectral"
+    HAAR = "haar"
+
+
+class Laplacian(StrEnum):
+    UNNORM = "unnorm"
+    NORM = "norm"
+
+
+class Engine(StrEnum):
+    AUTO = "auto"
+    EXACT = "exact"
+    CHEBYSHEV = "chebyshev"
+
+
+class Method(StrEnum):
+    AUTO = "auto"
+    FRAME = "frame"
+    HAAR = "haar"
+    EIGEN_THRESHOLD = "eigen-threshold"
+    EIGEN_TRUNCATE = "eigen-truncate"
+    KERNEL_SMOOTH = "kernel-smooth"
+    KERNEL_RIDGE = "kernel-ridge"
+
+
+class Threshold(StrEnum):
+    SURE = "sure"
+    UNIVERSAL = "universal"
+
+
+class Rule(StrEnum):
+    SOFT = "soft"
+    HARD = "hard"
+    JAMES_STEIN = "james-stein"
+
+
+class Noise(StrEnum):
+    GAUSSIAN = "gaussian"
+    POISSON = "poisson"
+
+
+class GeometryKind(StrEnum):
+    POINTS = "points"
+    ADJACENCY = "adjacency"
+    EDGES = "edges"
+
+
+class Format(StrEnum):
+    H5 = "h5"
+    CSV = "csv"
+    TSV = "tsv"
+    NPY = "npy"
+    H5AD = "h5ad"
+    PLY = "ply"
+
+
+def flag(field: str) -> str:
+    """The option that sets a field: `kernel_width` is `--kernel-width`."""
+    return "-k" if field == "k" else "--" + field.rstrip("_").replace("_", "-")
+
+
+@dataclass(frozen=True)
+class Options:
+    """A group of options."""
+
+    def given(self) -> dict[str, Any]:
+        """The fields that are set."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if value is not None and value is not False}
+
+    def allow_only(self, used: Collection[str], user: str) -> None:
+        """Refuse an option that `user` would otherwise ignore."""
+        for name in self.given():
+            if name not in used:
+                raise InputError(f"{flag(name)} has no effect on {user}; leave it out")
+
+    def _require(self, *names: str, above: float = -math.inf, least: float = -math.inf, most: float = math.inf) -> None:
+        for name in names:
+            value = getattr(self, name)
+            if isinstance(value, int | float) and not (above < value < math.inf and least <= value <= most):
+                allowed = f"above {above:g}" if above > least else f"at least {least:g}"
+                allowed += f" and at most {most:g}" if most < math.inf else ""
+                raise InputError(f"{flag(name)} must be a finite number {allowed}, not {value}")
+
+
+@dataclass(frozen=True)
+class GraphOptions(Options):
+    graph: GraphKind | None = None
+    k: int | None = None
+    epsilon: float | None = None
+    bandwidth: float | None = None
+    metric: Metric | None = None
+    neighbors: Search | None = None
+
+    def __post_init__(self) -> None:
+        self._require("k", "epsilon", "bandwidth", above=0)
+
+
+@dataclass(frozen=True)
+class FrameOptions(Options):
+    frame: FrameKind | None = None
+    laplacian: Laplacian | None = None
+    engine: Engine | None = None
+    bands: int | None = None
+    base: float | None = None
+    order: int | None = None
+    store_matrices: bool = False
+    trees: int | None = None
+    tree: str | None = None
+
+    def __post_init__(self) -> None:
+        self._require("bands", least=2, most=64)
+        self._require("base", above=1, most=100)
+        self._require("order", least=2, most=MAX_ORDER)
+        self._require("trees", least=1, most=1000)
+
+
+@dataclass(frozen=True)
+class EstimatorOptions(Options):
+    method: Method | None = None
+    sigma: float | None = None
+    threshold: Threshold | float | None = None
+    rule: Rule | None = None
+    noise: Noise | None = None
+    keep_coefficients: bool = False
+    modes: int | None = None
+    kernel_width: float | None = None
+    ridge: float | None = None
+
+    def __post_init__(self) -> None:
+        self._require("sigma", "threshold", least=0)
+        self._require("modes", "kernel_width", "ridge", above=0)
+
+
+@dataclass(frozen=True)
+class InputOptions(Options):
+    as_: GeometryKind | None = None
+    id: str | None = None
+    missing: str | None = None
+    transpose: bool = False
+    encoding: str | None = None
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Part `index` (from 0) of `count`."""
+
+    index: int
+    count: int
+
+    def __str__(self) -> str:
+        return f"{self.index}/{self.count}"
+
+    def of(self, columns: int) -> range:
+        """This part's share of the columns: consecutive ones, and as even as can be."""
+        return range(columns * self.index // self.count, columns * (self.index + 1) // self.count)
+
+
+MAX_ORDER = 5000
