@@ -18,6 +18,9 @@ class Source:
     path: Path  # where its bytes are: a temporary copy if it came through a pipe
     selector: str | None = None
 
+    def __str__(self) -> str:
+        return self.name if self.selector is None else f"{self.name}::{self.selector}"
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -53,6 +56,8 @@ class Columns:
     names: Texts | None = None
     flat: bool = False  # the input was (n,), not (n, 1)
     classes: Floats | Texts | None = None  # sorted, over all columns
+    labelled: Callable[[slice], Mask] | None = None  # in a result of `classify`: the rows whose label was given
+    origin: str = "the values"  # for messages
 
 
 @dataclass(frozen=True)
@@ -80,3 +85,17 @@ class ResultHeader:
     names: Texts | None = None
     flat: bool = False
     classes: Floats | Texts | None = None
+
+    def column_names(self) -> list[str]:
+        """The input's names, or else `estimate`, numbered from 1 if there are several."""
+        if self.names is not None:
+            return list(self.names)
+        return ["estimate"] if self.count == 1 else [f"estimate_{number + 1}" for number in range(self.count)]
+
+    def labelled_names(self) -> list[str]:
+        return labelled_names(self.column_names())
+
+
+def labelled_names(names: list[str]) -> list[str]:
+    """The columns that say, for each of these columns of classes, which labels were given."""
+    return ["labelled"] if len(names) == 1 else [f"labelled_{name}" for name in names]

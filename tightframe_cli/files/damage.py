@@ -1,0 +1,32 @@
+"""Turns what a library raises on a bad file into a message for its user."""
+
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tightframe_cli.errors import InputError
+
+
+@contextmanager
+def reading(name: str, only: str = "") -> Iterator[None]:
+    """Report any failure in the block, or any raised by the package named `only`, as damage to the file `name`.
+
+    Parsers raise nearly every kind of exception on bytes that they do not expect, so no list of kinds would do.
+    """
+    try:
+        yield
+    except InputError:
+        raise
+    except MemoryError:
+        if only:
+            raise
+        raise InputError(f"{name} declares more data than fits in memory; it may be damaged") from None
+    except Exception as error:
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        if not frame.f_globals.get("__name__", "").startswith(only):
+            raise
+        raise damaged(name, " ".join(str(error).split())[:160] or type(error).__name__) from None
+
+
+def damaged(name: str, detail: str) -> InputError:
+    return InputError(f"{name} is damaged or truncated ({detail}); copy or make it again")

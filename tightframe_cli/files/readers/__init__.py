@@ -1,0 +1,1 @@
+"""Each format that users bring, opened as groups and matrices."""

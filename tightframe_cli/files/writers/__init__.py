@@ -1,0 +1,1 @@
+"""A result in each format other than tightframe's own."""
