@@ -1,0 +1,45 @@
+"""The estimator from labels of Gavish, Nadler and Coifman, as far as it can be reconstructed."""
+
+import numpy as np
+
+from tightframe_cli.arrays import Floats, Indices
+from tightframe_cli.frames.haar import HaarBasis, HaarFrame
+from tightframe_cli.graphs.runs import running_totals
+from tightframe_cli.parallel import ordered_map
+
+
+def haar_scores(frame: HaarFrame, labelled: Indices, values: Floats) -> Floats:
+    """Extend `values` (labelled, classes) to all vertices in each basis, and average: (n, classes)."""
+    bases = frame.bases
+    parts = ordered_map(
+        lambda basis: basis.synthesize(estimate_coefficients(basis, labelled, values)), bases, len(bases)
+    )
+    return np.asarray(sum(parts) / len(bases))
+
+
+def estimate_coefficients(basis: HaarBasis, labelled: Indices, values: Floats) -> Floats:
+    """A wavelet's coefficient is that of the function equal, on each subfolder, to the mean of its labelled points.
+
+    It is zero unless every subfolder of the wavelet's folder has a label.
+    """
+    n = len(basis.leaves)
+    row = np.full(n, -1)
+    row[labelled] = np.arange(len(labelled))
+    row = row[basis.leaves]
+    seen, totals = np.append(0, np.cumsum(row >= 0)), running_totals(values[row[row >= 0]])
+
+    def mean(start: Indices, stop: Indices) -> Floats:
+        return np.asarray((totals[seen[stop]] - totals[seen[start]]) / (seen[stop] - seen[start])[:, None])
+
+    _, start, middle, stop, _ = basis.cuts
+    known = np.flatnonzero(basis.folder_sums((seen[middle] == seen[start]) | (seen[stop] == seen[middle])) == 0)
+    left, right, factor = (array[known, None] for array in basis.sides())
+    # The left side of a wavelet is its folder's first subfolder and the right sides of the folder's earlier wavelets.
+    first = np.maximum.accumulate(np.arange(len(known)) * basis.first_cuts()[known])
+    right_mean = mean(middle[known], stop[known])
+    earlier = running_totals(right * right_mean)[:-1]
+    left_sum = (left * mean(start[known], middle[known]) - earlier)[first] + earlier
+    coefficients = np.zeros((n, values.shape[1]))
+    coefficients[0] = np.sqrt(n) * values.mean(axis=0)
+    coefficients[1 + known] = factor * (left_sum / left - right_mean)
+    return coefficients

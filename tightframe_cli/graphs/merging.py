@@ -1,0 +1,69 @@
+"""Random trees from a graph, grown from the leaves by merging the folders that are most strongly linked."""
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+
+from tightframe_cli.arrays import Floats, Indices, Sparse
+from tightframe_cli.graphs.graph import at_edges, with_data
+
+FEW_FOLDERS = 2000  # up to here a round costs next to nothing
+HASTY_SHARE = 0.5
+PATIENT_SHARE = 0.1
+SPREAD = 1.0
+
+
+def random_merges(upper: Sparse, rng: np.random.Generator) -> list[Indices]:
+    """Merge folders in rounds until each connected component is one; return each round's parents.
+
+    `upper` is the upper triangle of the weights, which are first multiplied by exp(N(0, 1)).
+    """
+    shaken = with_data(upper, upper.data * np.exp(SPREAD * rng.standard_normal(upper.nnz, np.float32)))
+    weights = shaken + shaken.T
+    volumes = weights.sum(axis=1)
+    merges = []
+    while weights.nnz:
+        parents = _merge_round(weights, volumes)
+        merges.append(parents)
+        weights, volumes = _contract(weights, parents), np.bincount(parents, volumes)
+    return merges
+
+
+def _merge_round(weights: Sparse, volumes: Floats) -> Indices:
+    """Each folder's parent. Two folders merge if each is the other's best match.
+
+    That alone would take n rounds on a star. So the folders with the strongest links join their best match whether
+    or not it chose them, which removes a fixed share of the folders in every round.
+    """
+    folders = np.arange(len(volumes))
+    linked, best, strength = _best_matches(weights, volumes)
+    match = folders.copy()
+    match[linked] = best
+    mutual = match[match] == folders
+    share = HASTY_SHARE if len(linked) > FEW_FOLDERS else PATIENT_SHARE
+    waiting = linked[strength < np.quantile(strength, 1 - share, method="higher")]
+    waiting = waiting[~mutual[waiting]]
+    match[waiting] = waiting
+    joins = sp.csr_array((np.ones(len(match)), match, np.arange(len(match) + 1)), shape=weights.shape)
+    return np.asarray(connected_components(joins, directed=False)[1])
+
+
+def _best_matches(weights: Sparse, volumes: Floats) -> tuple[Indices, Indices, Floats]:
+    """The folders A that have a neighbour, the B with the largest w(A, B) / (vol A · vol B), and that value."""
+    degrees = np.diff(weights.indptr)
+    linked = np.flatnonzero(degrees)
+    pull = weights.data / volumes.take(weights.indices)
+    strongest = np.maximum.reduceat(pull, weights.indptr[linked])
+    hits = np.flatnonzero(pull == np.repeat(strongest, degrees[linked]))
+    if len(hits) > len(linked):
+        hits = hits[np.searchsorted(hits, weights.indptr[linked])]
+    return linked, weights.indices[hits], strongest / volumes[linked]
+
+
+def _contract(weights: Sparse, parents: Indices) -> Sparse:
+    """The weights between the parents, without loops."""
+    n, count = len(parents), int(parents.max()) + 1
+    columns = parents.take(weights.indices)
+    between = weights.data * (columns != at_edges(weights, parents))
+    gather = sp.csc_array((np.ones(n), parents, np.arange(n + 1, dtype=parents.dtype)), shape=(count, n)).tocsr()
+    return gather @ sp.csr_array((between, columns, weights.indptr), shape=(n, count))  # the product drops zeros
