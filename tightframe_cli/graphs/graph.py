@@ -37,6 +37,11 @@ class Graph:
             order = reverse_cuthill_mckee(weights, symmetric_mode=True)
         return cls(renumber(weights, order), order, None if points is None else points[order], metric)
 
+    def localized(self) -> "Graph":
+        """The same graph, renumbered by reverse Cuthill–McKee."""
+        graph = Graph.from_rows(self.weights, self.points, self.metric)
+        return Graph(graph.weights, self.order[graph.order], graph.points, self.metric)
+
     @property
     def size(self) -> int:
         return len(self.order)

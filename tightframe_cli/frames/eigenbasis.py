@@ -1,0 +1,62 @@
+"""The Laplacian's eigenvectors: an orthonormal basis, and so the simplest Parseval frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+
+from tightframe_cli import parallel
+from tightframe_cli.arrays import Floats, Indices, Sparse
+from tightframe_cli.errors import InputError
+from tightframe_cli.resources import require_memory
+
+LARGEST_COMPONENT = 32_766  # LAPACK's workspace size overflows beyond
+MATRICES_OF_MEMORY = 3.1
+REMEDY = "use --engine chebyshev with --method auto or frame"
+
+
+@dataclass(frozen=True, eq=False)
+class Eigenbasis:
+    eigenvalues: Floats  # (n,) increasing, from 0
+    eigenvectors: Floats  # (n, n), one per column
+
+    @property
+    def atom_norms(self) -> Floats:
+        return np.ones(len(self.eigenvalues))
+
+    @property
+    def bands(self) -> list[slice]:
+        return [slice(0, len(self.eigenvalues))]
+
+    def analyze(self, signals: Floats) -> Floats:
+        return np.asarray(self.eigenvectors.T @ signals)
+
+    def synthesize(self, coefficients: Floats) -> Floats:
+        return np.asarray(self.eigenvectors @ coefficients)
+
+
+def compute_eigenbasis(laplacian: Sparse, components: Indices) -> Eigenbasis:
+    """Decompose each component alone, so that every eigenvector lives on one of them."""
+    n, sizes = len(components), np.bincount(components)
+    if sizes.max() > LARGEST_COMPONENT:
+        raise InputError(f"eigenvectors are limited to {LARGEST_COMPONENT:,} connected vertices, not {n:,}; {REMEDY}")
+    matrices = MATRICES_OF_MEMORY * float(sizes.max()) ** 2 + (2.0 * n**2 if len(sizes) > 1 else 0)
+    require_memory(8 * matrices, f"decomposing the Laplacian of {n:,} vertices", REMEDY)
+    if len(sizes) == 1:
+        return Eigenbasis(*_decompose(laplacian))
+
+    members, ends = np.argsort(components, kind="stable"), sizes.cumsum()
+    blocks = laplacian[members][:, members]
+    eigenvalues, eigenvectors = np.zeros(n), np.zeros((n, n), order="F")
+    for part in map(slice, ends - sizes, ends):
+        eigenvalues[part], eigenvectors[members[part], part] = _decompose(blocks[part, part])
+    increasing = np.argsort(eigenvalues, kind="stable")
+    return Eigenbasis(eigenvalues[increasing], eigenvectors.T[increasing].T)
+
+
+def _decompose(laplacian: Sparse) -> tuple[Floats, Floats]:
+    dense = laplacian.toarray(order="F")
+    with parallel.blas_threads():
+        eigenvalues, eigenvectors = scipy.linalg.eigh(dense, driver="evd", overwrite_a=True, check_finite=False)
+    eigenvalues[0] = 0  # as it is in every component, but for round-off
+    return np.maximum(eigenvalues, 0), eigenvectors
