@@ -5,11 +5,13 @@ A field is named as its option. `None` means not given, so that a stage can tell
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from typing import Any
 
 from tightframe_cli.errors import InputError
+
+MAX_ORDER = 5000
 
 
 class GraphKind(StrEnum):
@@ -89,9 +91,9 @@ class Format(StrEnum):
     PLY = "ply"
 
 
-def flag(field: str) -> str:
+def flag(name: str) -> str:
     """The option that sets a field: `kernel_width` is `--kernel-width`."""
-    return "-k" if field == "k" else "--" + field.rstrip("_").replace("_", "-")
+    return "-k" if name == "k" else "--" + name.rstrip("_").replace("_", "-")
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ class Options:
 
     def given(self) -> dict[str, Any]:
         """The fields that are set."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
         return {name: value for name, value in values.items() if value is not None and value is not False}
 
     def allow_only(self, used: Collection[str], user: str) -> None:
@@ -191,4 +193,25 @@ class Shard:
         return range(columns * self.index // self.count, columns * (self.index + 1) // self.count)
 
 
-MAX_ORDER = 5000
+@dataclass(frozen=True)
+class BuildOptions(Options):
+    """All that leads from the user's geometry to a frame."""
+
+    graph: GraphOptions = field(default_factory=GraphOptions)
+    frame: FrameOptions = field(default_factory=FrameOptions)
+    reading: InputOptions = field(default_factory=InputOptions)
+    cache_dir: str | None = None
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        self._require("seed", least=0)
+
+
+@dataclass(frozen=True)
+class JobOptions(Options):
+    """Which columns are computed, by whom, and where they go."""
+
+    output: str = "-"
+    format: Format | None = None
+    shard: Shard | None = None
+    scheduler: str | None = None

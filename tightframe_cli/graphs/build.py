@@ -36,11 +36,11 @@ def gaussian(distance: Floats, bandwidth: Floats | float) -> Floats:
 
 def build_graph(points: Floats, options: GraphOptions) -> tuple[Graph, GraphOptions]:
     """The graph on `points` (n, d), and the options with every default filled in."""
-    options = _with_defaults(options, len(points))
+    options = with_defaults(options, len(points))
     kind, metric = GraphKind(options.graph or ""), Metric(options.metric or "")
     coordinates = embed(points, metric)
     if options.k:
-        near = nearest_neighbours(coordinates, options.k, Search(options.neighbors or ""))
+        near = nearest_neighbours(coordinates, options.k, options.neighbors or Search.EXACT)
         options = _with_scales(options, float(to_distance(near.reach, metric).mean()) or 1.0)
     elif options.epsilon:
         options = _with_scales(options, options.epsilon)
@@ -79,7 +79,7 @@ def graph_from_adjacency(adjacency: sp.coo_array, points: Floats | None = None) 
     return Graph(weights, np.arange(n), points).localized()
 
 
-def _with_defaults(options: GraphOptions, n: int) -> GraphOptions:
+def with_defaults(options: GraphOptions, n: int) -> GraphOptions:
     """Choose the kind that the given options belong to, and refuse those that it would ignore."""
     implied = GraphKind.WEPS if options.epsilon else GraphKind.WKNN if options.bandwidth else GraphKind.ADAPTIVE
     kind = options.graph or implied
@@ -88,13 +88,13 @@ def _with_defaults(options: GraphOptions, n: int) -> GraphOptions:
     user = f"--graph {kind}" + ("" if searches else " once its scale is given")
     used = {"graph", "metric", *SCALES[kind], *(["k"] if searches else [])}
     options.allow_only(used | {"neighbors"} if kind in NEAREST_KINDS else used, user)
-    if options.k and options.k >= n:
+    if options.k and options.k >= max(n, 2):
         raise InputError(f"-k must be below the number of points, {n:,}, not {options.k:,}")
     options = replace(options, graph=kind, metric=options.metric or Metric.EUCLIDEAN)
     if not searches:
         return options
     k = options.k or max(1, min(ADAPTIVE_K if kind == GraphKind.ADAPTIVE else PAPER_K, n - 1))
-    return replace(options, k=k, neighbors=options.neighbors or Search.EXACT)
+    return replace(options, k=k, neighbors=options.neighbors or (Search.EXACT if kind in NEAREST_KINDS else None))
 
 
 def _with_scales(options: GraphOptions, epsilon: float) -> GraphOptions:

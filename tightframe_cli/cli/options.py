@@ -1,0 +1,105 @@
+"""Every option, declared once: its group in the help, its text, and how it is parsed."""
+
+import re
+from typing import Annotated, Any
+
+import typer
+
+from tightframe_cli.options import Shard, Threshold, flag
+
+Geometry = Annotated[
+    str,
+    typer.Argument(
+        metavar="GEOMETRY",
+        help="Points, an adjacency matrix, an edge list, a mesh, or a graph or frame file. "
+        "FILE::selector picks a part of a file, and - is standard input.",
+    ),
+]
+
+HELP = {
+    "Graph": {
+        "graph": "Which points are joined, and with what weight. Default: adaptive.",
+        "k": "Neighbours per point. Default: 10 for adaptive, 7 otherwise.",
+        "epsilon": "The radius of eps and weps. Default: the mean distance to the k-th neighbour.",
+        "bandwidth": "The width of the Gaussian weights. Default: such that the weight at that radius is 1/2.",
+        "metric": "Default: haversine (in km) for columns named lon and lat, euclidean otherwise.",
+        "neighbors": "approximate can be faster in high dimension, and needs the ann extra. Default: exact.",
+    },
+    "Frame": {
+        "frame": "Filters of the Laplacian, or Haar-like wavelets on trees. Default: what the method needs.",
+        "laplacian": "D - W, or its normalized form. Default: unnorm.",
+        "engine": "auto is exact up to 2,000 vertices and where eigenvectors are needed, and chebyshev otherwise.",
+        "bands": "Bands of the spectral frame. Default: 8.",
+        "base": "The ratio of each band's frequencies to the last one's. Default: 2.",
+        "order": "The order of the Chebyshev polynomials. Default: enough for the coarsest band.",
+        "store_matrices": "Also store every atom: bands × n × n numbers.",
+        "trees": "Random trees in a Haar frame. Default: 30.",
+        "tree": "Your own hierarchy: a table with a column per level, or a SciPy linkage matrix.",
+    },
+    "Estimator": {
+        "method": "Default: auto, or the method that the other options belong to.",
+        "sigma": "The standard deviation of the noise. Default: estimated for each signal.",
+        "threshold": "t in the threshold σ·‖Ψ‖·t. Default: sure, which picks t for each band.",
+        "rule": "How coefficients shrink. Default: soft.",
+        "noise": "poisson is for counts. Default: gaussian.",
+        "keep_coefficients": "Store the frame's coefficients, so that the result can be VALUES for a new threshold.",
+        "modes": "Eigenvectors kept by eigen-truncate. Default: chosen from the data.",
+        "kernel_width": "The Gaussian kernel's width in the kernel methods. Default: chosen from the data.",
+        "ridge": "The penalty of kernel-ridge. Default: chosen from the data.",
+    },
+    "Input": {
+        "as_": "What GEOMETRY is, where the file cannot tell.",
+        "id": "The column that names the rows; files are joined by it.",
+        "missing": "A further spelling of 'not observed', such as -9999.",
+        "transpose": "The input has a column, not a row, for each point.",
+        "encoding": "The encoding of text files, if it is not UTF-8, UTF-16 or Windows-1252.",
+    },
+    "Running": {
+        "output": "The file to write; - is standard output.",
+        "format": "The output's format. Default: by its extension, and CSV on standard output.",
+        "cache_dir": "Store graphs and frames in this folder, and reuse them.",
+        "seed": "The seed of all that is random. Default: 0, or that of the frame file.",
+        "threads": "Default: the cores that affinity, cgroup quota and SLURM_CPUS_PER_TASK allow.",
+        "shard": "Compute only part I (from 0) of N of the columns; merge joins the parts.",
+        "scheduler": "Compute on the Dask cluster at this address, or in this scheduler file.",
+        "quiet": "Print only warnings and errors.",
+    },
+}
+
+
+def _threshold(text: str) -> Threshold | float:
+    try:
+        return Threshold(text) if text in list(Threshold) else float(text)
+    except ValueError:
+        raise typer.BadParameter(f"must be sure, universal or a number, not {text!r}") from None
+
+
+def _shard(text: str) -> Shard:
+    found = re.fullmatch(r"([0-9]+)/([0-9]+)", text)
+    if not found or int(found[1]) >= int(found[2]):
+        raise typer.BadParameter(f"must be I/N with I from 0 to N - 1, not {text!r}")
+    return Shard(int(found[1]), int(found[2]))
+
+
+DETAILS: dict[str, dict[str, Any]] = {
+    "threshold": {"parser": _threshold, "metavar": "sure|universal|NUMBER"},
+    "shard": {"parser": _shard, "metavar": "I/N"},
+    "cache_dir": {"envvar": "TIGHTFRAME_CACHE_DIR", "metavar": "DIR"},
+    "threads": {"min": 1, "max": 1024},
+    "tree": {"metavar": "FILE"},
+    "id": {"metavar": "COLUMN"},
+    "missing": {"metavar": "VALUE"},
+    "output": {"metavar": "FILE"},
+    "scheduler": {"metavar": "ADDRESS"},
+}
+SHORT = {"output": ["-o"], "quiet": ["-q"]}
+
+
+def declare(name: str, kind: Any) -> Any:
+    """The annotation that makes a parameter of this name and type into its option."""
+    panel = next(panel for panel in HELP if name in HELP[panel])
+    details = DETAILS.get(name, {})
+    option = typer.Option(
+        flag(name), *SHORT.get(name, []), help=HELP[panel][name], rich_help_panel=panel, show_default=False, **details
+    )
+    return Annotated[str | None if "parser" in details else kind, option]
