@@ -1,16 +1,17 @@
 """The estimator from labels of Gavish, Nadler and Coifman, as far as it can be reconstructed."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices
-from tightframe_cli.frames.haar import HaarBasis, HaarFrame
+from tightframe_cli.frames.haar import HaarBasis
 from tightframe_cli.graphs.runs import running_totals
 from tightframe_cli.parallel import ordered_map
 
 
-def haar_scores(frame: HaarFrame, labelled: Indices, values: Floats) -> Floats:
+def haar_scores(bases: Sequence[HaarBasis], labelled: Indices, values: Floats) -> Floats:
     """Extend `values` (labelled, classes) to all vertices in each basis, and average: (n, classes)."""
-    bases = frame.bases
     parts = ordered_map(
         lambda basis: basis.synthesize(estimate_coefficients(basis, labelled, values)), bases, len(bases)
     )

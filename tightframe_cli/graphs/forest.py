@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from tightframe_cli.arrays import Floats, Indices, Sparse
-from tightframe_cli.graphs.graph import Graph, with_data
-from tightframe_cli.graphs.merging import random_merges
+from tightframe_cli.graphs.graph import Graph
+from tightframe_cli.graphs.merging import random_merges, sharpened
 from tightframe_cli.graphs.splitting import principal_coordinates, two_means_tree
 from tightframe_cli.graphs.trees import Source, Tree
 from tightframe_cli.parallel import map_all, thread_count
@@ -24,14 +24,8 @@ def random_forest(graph: Graph, count: int, seed: int) -> tuple[Tree, ...]:
     points = graph.coordinates
     if points is not None:
         points = principal_coordinates(points, np.random.default_rng(seed))
-    grow = partial(_random_tree, _upper_triangle(graph.weights), points, seed)
+    grow = partial(_random_tree, sp.triu(sharpened(graph), format="csr"), points, seed)
     return tuple(map_all(grow, range(count), label="trees"))
-
-
-def _upper_triangle(weights: Sparse) -> Sparse:
-    """Each edge once, with weights whose products neither overflow nor vanish."""
-    upper = sp.triu(weights, format="csr")
-    return with_data(upper, np.maximum(upper.data.astype(float) / upper.data.max(initial=0), 1e-100))
 
 
 def _random_tree(upper: Sparse, points: Floats | None, seed: int, index: int) -> Tree:

@@ -5,20 +5,37 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from tightframe_cli.arrays import Floats, Indices, Sparse
-from tightframe_cli.graphs.graph import at_edges, with_data
+from tightframe_cli.graphs.graph import Graph, at_edges, with_data
 
-FEW_FOLDERS = 2000  # up to here a round costs next to nothing
-HASTY_SHARE = 0.5
-PATIENT_SHARE = 0.1
-SPREAD = 1.0
+SPREAD = 0.6  # of the logarithm of the random factor on each weight
+MOST_POWER = 8.0
+# The share of the folders that a round forces to merge. Less gives better trees, but takes more rounds.
+HASTY_SHARE, PATIENT_SHARE = 0.3, 0.05
+FEW_FOLDERS = 2000  # from here on rounds are cheap, and so patient
+
+
+def sharpened(graph: Graph) -> Sparse:
+    """The weights as float32, at most 1, raised to a power that makes near neighbours count far more than the rest.
+
+    In many dimensions all neighbours are about equally far, and their weights nearly equal. The power is limited by
+    the spread of the logarithms that it leads to, and more tightly where the weights may not stand for distances.
+    """
+    if not graph.weights.nnz:
+        return graph.weights
+    logs = np.log(graph.weights.data).astype(np.float32)
+    most_spread = 1.0 if graph.points is None else 3.5
+    power = max(1.0, most_spread / max(float(logs[:: 1 + len(logs) // 2**16].std()), most_spread / MOST_POWER))
+    logs -= logs.max()
+    logs *= power
+    return with_data(graph.weights, np.exp(np.maximum(logs, -60, out=logs), out=logs))
 
 
 def random_merges(upper: Sparse, rng: np.random.Generator) -> list[Indices]:
     """Merge folders in rounds until each connected component is one; return each round's parents.
 
-    `upper` is the upper triangle of the weights, which are first multiplied by exp(N(0, 1)).
+    `upper` is the upper triangle of the weights, each of which is first multiplied by a log-normal factor.
     """
-    shaken = with_data(upper, upper.data * np.exp(SPREAD * rng.standard_normal(upper.nnz, np.float32)))
+    shaken = with_data(upper, upper.data * np.exp(SPREAD * rng.standard_normal(upper.nnz)))
     weights = shaken + shaken.T
     volumes = weights.sum(axis=1)
     merges = []
