@@ -3,16 +3,20 @@
 import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 
 from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Indices
+from tightframe_cli.errors import InputError
 from tightframe_cli.files.model import Columns, ResultBlock, ResultHeader, Source
 from tightframe_cli.files.results import output_format, write_result
-from tightframe_cli.options import JobOptions
+from tightframe_cli.options import Format, InputOptions, JobOptions
+from tightframe_cli.pipeline.cluster import open_workers
+from tightframe_cli.pipeline.shards import ShardRecord
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +42,16 @@ class Placement:
         return by_row
 
 
+@contextmanager
+def open_job(job: JobOptions) -> Iterator[parallel.Workers | None]:
+    """The job's cluster, if any. Entered before a frame is built, it refuses early what cannot work."""
+    format = output_format(job.output, job.format)
+    if job.shard and format != Format.H5:
+        raise InputError("--shard writes a part, which must be HDF5; give -o PART.h5, and the final format to merge")
+    with open_workers(job.scheduler) as workers:
+        yield workers
+
+
 @dataclass(frozen=True)
 class ColumnJob:
     """A command's columns, and what the user asked to be done with the result."""
@@ -45,6 +59,7 @@ class ColumnJob:
     columns: Columns
     source: Source
     job: JobOptions
+    reading: InputOptions = field(default_factory=InputOptions)
 
     def run(
         self,
@@ -61,15 +76,25 @@ class ColumnJob:
         header = ResultHeader(
             columns.rows, columns.count, options, frame_fingerprint, columns.names, columns.flat, columns.classes
         )
-        blocks = _blocks(columns.count, width, parallel.thread_count())
-        answers = parallel.ordered_map(compute, map(read, blocks), len(blocks), "Columns")
-        write_result(job.output, output_format(job.output, job.format), header, _watched(answers, watch), self.source)
+        own = range(columns.count)
+        if job.shard:
+            own = job.shard.of(columns.count)
+            header = ShardRecord.of(job.shard, columns.count, self.source, self.reading).part_of(header)
+            log.info("Shard %s: %s", job.shard, f"columns {own.start + 1:,} to {own.stop:,}" if own else "no columns")
+        with open_job(job) as workers:
+            answers: Iterable[ResultBlock] = [ResultBlock(np.empty((columns.rows.count, 0)))]
+            if own:
+                blocks = _blocks(own, width, workers.count if workers else parallel.thread_count())
+                computed = parallel.ordered_map(compute, map(read, blocks), len(blocks), "Columns", workers)
+                answers = _watched(computed, watch)
+            write_result(job.output, output_format(job.output, job.format), header, answers, self.source)
 
 
-def _blocks(count: int, width: int, workers: int) -> list[slice]:
+def _blocks(columns: range, width: int, workers: int) -> list[slice]:
     """Blocks no wider than `width`, in a number that keeps all workers busy to the end."""
-    rounds = math.ceil(count / width / workers)
-    return parallel.slices(count, math.ceil(count / rounds / workers))
+    rounds = math.ceil(len(columns) / width / workers)
+    blocks = parallel.slices(len(columns), math.ceil(len(columns) / rounds / workers))
+    return [slice(columns.start + block.start, columns.start + block.stop) for block in blocks]
 
 
 def _watched(blocks: Iterable[ResultBlock], watch: Callable[[ResultBlock], None]) -> Iterator[ResultBlock]:

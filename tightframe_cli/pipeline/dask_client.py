@@ -39,7 +39,7 @@ class DaskWorkers:
     def __init__(self, client: Client, address: str, patience: float) -> None:
         self.client, self.address, self.patience = client, address, patience
         self.task = task_for(__version__)
-        self.placed: dict[Future, str] = {}
+        self.placed: dict[Future[Any], str] = {}
         self.threads: dict[str, int] = {}
 
     @property
@@ -63,7 +63,7 @@ class DaskWorkers:
             held = self.client.submit(np.asarray, pack(function), key=_key("frame"))
         return partial(self._start, held)
 
-    def _start(self, function: Future, item: object) -> Callable[[], Any]:
+    def _start(self, function: "Future[Any]", item: object) -> Callable[[], Any]:
         # Left to itself, Dask would queue the tasks on the one worker that already holds the function.
         with self._explained():
             self._require_workers()
@@ -75,7 +75,7 @@ class DaskWorkers:
         self.placed[future] = worker
         return partial(self._answer, future)
 
-    def _answer(self, future: Future) -> Any:
+    def _answer(self, future: "Future[Any]") -> Any:
         with self._explained():
             while not future.done():
                 with suppress(TimeoutError):
