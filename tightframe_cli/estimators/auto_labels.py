@@ -3,7 +3,8 @@
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
-from tightframe_cli.estimators.kernel_labels import kernel_scores
+from tightframe_cli.estimators.kernel_labels import Regression
+from tightframe_cli.estimators.kernels import Edges
 from tightframe_cli.frames.haar import HaarFrame
 from tightframe_cli.graphs.graph import Graph
 from tightframe_cli.graphs.merging import sharpened
@@ -11,7 +12,10 @@ from tightframe_cli.graphs.merging import sharpened
 EDGE_SAMPLE = 30_000
 PRIOR_LABELS = 2  # added to each class's count when its share of the vertices is estimated
 CONTRAST = 0.8  # the least spread of balanced scores, relative to that of certain ones
-CLEANER_CUT = 0.8
+CLEAN_CUT = 0.25  # of the edges that chance would cut
+USELESS_CUT = 0.7
+HANDICAPS = (1, 0.9, 0.6)  # the roughness at which the balanced, the plain and the graph's scores count alike
+DECISIVENESS = 6
 STEPS = 3
 
 
@@ -21,15 +25,20 @@ def auto_scores(graph: Graph, frame: HaarFrame, labelled: Indices, one_hot: Floa
     order = _fair_order(one_hot.argmax(axis=1), rng)
     labelled, one_hot = labelled[order], one_hot[order]
     edges = _edge_sample(graph.weights, reached, rng)
-    plain, graph_share = kernel_scores(graph, frame, labelled, one_hot, edges)
+    regression = Regression.of(frame, graph.coordinates, labelled, one_hot, edges)
+    plain, graph_share = regression.scores()
     average = (reached / reached.sum()).astype(np.float32)
-    scores = balanced(
-        plain, (one_hot.sum(axis=0) + PRIOR_LABELS) / (one_hot + PRIOR_LABELS / len(one_hot)).sum(), average
-    )
+    counts = one_hot.sum(axis=0) + PRIOR_LABELS
+    even = balanced(plain, counts / counts.sum(), average)
     # Labels that were not drawn at random misstate the classes' shares, and balancing then cuts through a cluster.
-    if relative_cut(plain.argmax(axis=1), edges) < CLEANER_CUT * relative_cut(scores.argmax(axis=1), edges):
-        scores = plain
-    if (trust := graph_share**2) > 0.01:
+    # So can a straight cut. The graph shows both, where it has few edges between the classes.
+    candidates = [even, plain]
+    crossing, by_chance = cut(even, edges)
+    if 0.2 < graph_share < 0.95 and crossing < CLEAN_CUT * by_chance:
+        candidates.append(regression.first_forest().scores()[0])
+    scores = _blend(candidates, edges)
+    trust = max(graph_share**2, 1 - crossing / (USELESS_CUT * by_chance))
+    if trust > 0.01:
         scores += trust * (diffused(sharpened(graph), scores, labelled, one_hot, average) - scores)
     return scores
 
@@ -42,11 +51,20 @@ def balanced(scores: Floats, shares: Floats, average: Floats) -> Floats:
     return centred
 
 
-def relative_cut(classes: Indices, edges: tuple[Indices, Indices]) -> float:
-    """The share of the edges that join two classes, over what it would be if the classes were shuffled."""
-    one, other = classes[edges[0]], classes[edges[1]]
-    by_chance = len(one) ** 2 - np.bincount(one) @ np.bincount(one)
-    return float(np.sum(one != other) * len(one) / by_chance) if by_chance else np.inf
+def cut(scores: Floats, edges: Edges) -> tuple[float, float]:
+    """The share of the edges that join two classes, and what it would be if the classes were shuffled."""
+    one, other = (scores.take(ends, axis=0).argmax(axis=1) for ends in edges)
+    count = len(one) + 1  # as if one more edge were cut, so that neither share is 0
+    return (int(np.sum(one != other)) + 1) / count, 1 - float(np.sum((np.bincount(one) / count) ** 2))
+
+
+def _blend(candidates: list[Floats], edges: Edges) -> Floats:
+    """A weighted mean, nearly all of it the first candidate unless another cuts the graph more cleanly."""
+    crossing, by_chance = np.transpose([cut(scores, edges) for scores in candidates])
+    # A class's border grows as the root of its size in a plane, and as its size in a random graph.
+    roughness = crossing / by_chance ** min(1, 0.5 + crossing[0] / by_chance[0])
+    weights = (HANDICAPS[: len(candidates)] / roughness) ** DECISIVENESS
+    return np.asarray(sum(float(w) * scores for w, scores in zip(weights / weights.sum(), candidates, strict=True)))
 
 
 def diffused(weights: Sparse, scores: Floats, labelled: Indices, one_hot: Floats, average: Floats) -> Floats:
@@ -85,7 +103,7 @@ def _fair_order(classes: Indices, rng: np.random.Generator) -> Indices:
     return grouped[np.argsort(rank / np.repeat(counts, counts), kind="stable")]
 
 
-def _edge_sample(weights: Sparse, reached: Mask, rng: np.random.Generator) -> tuple[Indices, Indices]:
+def _edge_sample(weights: Sparse, reached: Mask, rng: np.random.Generator) -> Edges:
     entries = np.arange(weights.nnz) if weights.nnz <= EDGE_SAMPLE else rng.integers(weights.nnz, size=EDGE_SAMPLE)
     entries = np.sort(entries[reached[weights.indices[entries]]])
     return np.searchsorted(weights.indptr, entries, side="right") - 1, weights.indices[entries].astype(np.intp)

@@ -1,15 +1,16 @@
 """Kernel regression of the labels, averaged over mixtures of kernels by how well each predicts a label left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import product
+from operator import iadd
 
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices
 from tightframe_cli.estimators.haar_labels import haar_scores
-from tightframe_cli.estimators.kernels import Kernel, LinearKernel, TreeKernel
+from tightframe_cli.estimators.kernels import Edges, Kernel, LinearKernel, TreeKernel
 from tightframe_cli.frames.haar import HaarFrame
-from tightframe_cli.graphs.graph import Graph
 from tightframe_cli.graphs.trees import Source
 
 MOST_ANCHORS = 1000  # labels in the regression; what it misses of any others is added by the paper's estimator
@@ -20,6 +21,7 @@ LINEAR_WEIGHTS = (0, 1, 10, 100)
 RIDGES = (0.02, 0.3)
 LINEAR_DOUBT = 2  # in log odds
 MISFIT_POWER = 10
+FLOOR = 0.02  # squared errors below this tell nothing about which classifies better
 NEGLIGIBLE = 1e-3
 
 
@@ -36,36 +38,52 @@ class Mixtures:
         return np.asarray(np.tensordot(self.weights[which], grams, 1) + ridges)
 
 
-def kernel_scores(
-    graph: Graph, frame: HaarFrame, labelled: Indices, one_hot: Floats, edges: tuple[Indices, Indices]
-) -> tuple[Floats, float]:
-    """Scores (n, classes), and the share of them that is due to trees from the graph.
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """The labels, and the kernels between them: one for each source of trees, then a linear one if there are points."""
 
-    `labelled` is in an order whose every beginning is a fair sample, and `edges` is a sample of the graph's edges.
-    """
-    anchors, targets = labelled[:MOST_ANCHORS], one_hot[:MOST_ANCHORS]
-    sources = sorted({tree.source for tree in frame.trees})
-    forests = [TreeKernel.of([tree for tree in frame.trees if tree.source == source], anchors) for source in sources]
-    kernels: list[Kernel] = [*forests]
-    if graph.coordinates is not None:
-        kernels.append(LinearKernel.of(graph.coordinates, anchors))
-    mixtures = _mixtures(len(forests), len(kernels), _coordinate_fit(forests, sources, edges))
-    weights, offset, shares = _average_fit(mixtures, np.array([kernel.gram() for kernel in kernels]), targets)
+    frame: HaarFrame
+    labelled: Indices
+    one_hot: Floats
+    sources: list[Source]
+    kernels: list[Kernel]
+    grams: Floats
+    coordinate_fit: float
 
-    scores = np.tile(offset.astype(np.float32), (graph.size, 1))
-    for kernel, part, share in zip(kernels, weights, shares, strict=True):
-        if share:
-            scores += kernel.extend(part)
-    np.clip(scores, -0.5, 1.5, out=scores)  # the linear part has no bound far from the labels
-    if len(labelled) > len(anchors):
-        misses = (one_hot - scores[labelled]) / shares[: len(sources)].sum()
-        for source, share in zip(sources, shares, strict=False):
-            bases = [basis for basis, tree in zip(frame.bases, frame.trees, strict=True) if tree.source == source]
-            scores += haar_scores(bases, labelled, share * misses) if share else 0
-    return scores, float(shares[sources.index(Source.GRAPH)]) if Source.GRAPH in sources else 0.0
+    @classmethod
+    def of(
+        cls, frame: HaarFrame, coordinates: Floats | None, labelled: Indices, one_hot: Floats, edges: Edges
+    ) -> "Regression":
+        """`labelled` is in an order whose every beginning is a fair sample, and `edges` a sample of the graph's."""
+        anchors = labelled[:MOST_ANCHORS]
+        sources = sorted({tree.source for tree in frame.trees})
+        forests = [TreeKernel.of([tree for tree in frame.trees if tree.source == kind], anchors) for kind in sources]
+        kernels: list[Kernel] = [*forests]
+        if coordinates is not None:
+            kernels.append(LinearKernel.of(coordinates, anchors))
+        grams = np.array([kernel.gram() for kernel in kernels])
+        return cls(frame, labelled, one_hot, sources, kernels, grams, _coordinate_fit(forests, sources, edges))
+
+    def first_forest(self) -> "Regression":
+        return replace(self, sources=self.sources[:1], kernels=self.kernels[:1], grams=self.grams[:1])
+
+    def scores(self) -> tuple[Floats, float]:
+        """Scores (n, classes), and the share of them that is due to trees from the graph."""
+        mixtures = _mixtures(len(self.sources), len(self.kernels), self.coordinate_fit)
+        weights, offset, shares = _average_fit(mixtures, self.grams, self.one_hot[:MOST_ANCHORS])
+        parts = (kernel.extend(part) for kernel, part in zip(self.kernels, weights, strict=True) if part.any())
+        scores = reduce(iadd, parts, np.tile(offset.astype(np.float32), (self.frame.trees[0].size, 1)))
+        np.clip(scores, -0.5, 1.5, out=scores)  # the linear part has no bound far from the labels
+        by_source = dict(zip(self.sources, shares.tolist(), strict=False))
+        if len(self.labelled) > MOST_ANCHORS:
+            misses = (self.one_hot - scores[self.labelled]) / sum(by_source.values())
+            for source in filter(by_source.get, by_source):
+                bases = [b for b, tree in zip(self.frame.bases, self.frame.trees, strict=True) if tree.source == source]
+                scores += haar_scores(bases, self.labelled, by_source[source] * misses)
+        return scores, by_source.get(Source.GRAPH, 0.0)
 
 
-def _coordinate_fit(forests: list[TreeKernel], sources: list[Source], edges: tuple[Indices, Indices]) -> float:
+def _coordinate_fit(forests: list[TreeKernel], sources: list[Source], edges: Edges) -> float:
     """Near 1 if trees from the coordinates keep the graph's edges as well as its own trees do, and else lower.
 
     It is low on a curved manifold, which straight cuts cross many times, and near 1 in a cloud of noise, where the
@@ -91,7 +109,7 @@ def _average_fit(mixtures: Mixtures, grams: Floats, targets: Floats) -> tuple[Fl
     judges = targets[:MOST_JUDGES]
     errors = leave_one_out(mixtures.matrices(grams[:, :MOST_JUDGES, :MOST_JUDGES]), judges)
     evidence = mixtures.log_prior - len(judges) * (judges.shape[1] - 1) / 2 * np.log(
-        (errors**2).sum(axis=(1, 2)) + 1e-9
+        (errors**2).sum(axis=(1, 2)) + FLOOR * len(judges)
     )
     belief = np.exp(evidence - evidence.max())
     kept = np.argsort(-belief, kind="stable")[: np.sum(belief > NEGLIGIBLE) if len(targets) == len(judges) else 1]

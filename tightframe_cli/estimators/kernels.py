@@ -6,7 +6,8 @@ costs one pass over the vertices for each tree.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import iadd
 from typing import Protocol
 
 import numpy as np
@@ -18,6 +19,9 @@ from tightframe_cli.graphs.trees import Tree
 from tightframe_cli.parallel import map_all, ordered_map
 
 MOST_LEVELS = 64  # of a deeper tree, this many are used
+GRAIN = 2**16 - 1  # similarities between anchors are rounded to 16 bits, for speed
+
+Edges = tuple[Indices, Indices]  # their two ends
 
 
 class Kernel(Protocol):
@@ -50,25 +54,29 @@ class Ancestry:
         levels = np.arange(tree.depth)
         if tree.depth > MOST_LEVELS:
             levels = np.append(0, np.quantile(tree.levels, np.linspace(0, 1, MOST_LEVELS - 1) ** 3, method="lower"))
+        borders = _visible_borders(tree.levels, own)
+        heights = np.append(0, tree.levels)[borders % tree.size]
         runs = np.empty((2, len(anchors), len(levels)), np.intp)
-        borders = np.concatenate([[0], tree.levels, [0]], dtype=tree.levels.dtype, casting="unsafe")
         for column, level in enumerate(levels.tolist()):
-            edges = np.flatnonzero(borders <= level)
-            after = np.searchsorted(edges, own, side="right")
-            runs[:, :, column] = edges[after - 1], edges[after]
+            edges = borders[heights <= level]
+            after = edges.searchsorted(own, side="right")
+            runs[0, :, column], runs[1, :, column] = edges[after - 1], edges[after]
         return cls(places, inverse(order), *runs)
 
     def similarities(self) -> Floats:
         return similarity((self.stop - self.start) / len(self.places))
 
-    def gram(self) -> Floats:
-        """Two anchors are as alike as the least alike neighbours between them."""
-        alike = self.similarities().astype(np.float32)
+    def half_gram(self) -> Indices:
+        """With its transpose added, the similarities between the anchors, times GRAIN."""
+        alike = np.rint(GRAIN * self.similarities()).astype(np.uint16)
         adjacent = (alike[1:] * (self.start[1:] == self.start[:-1])).max(axis=1)
+        # Two anchors are as alike as the least alike neighbours between them.
         below = np.tri(len(alike), k=-1, dtype=bool)
-        lower = np.minimum.accumulate(np.where(below, np.append(np.float32(1), adjacent)[:, None], 1), axis=0) * below
-        np.fill_diagonal(lower, alike[:, -1] / 2)
-        return np.asarray(lower.take(self.ranks, axis=0).take(self.ranks, axis=1))
+        half = np.where(below, np.append(adjacent[:1], adjacent)[:, None], np.uint16(GRAIN))
+        np.minimum.accumulate(half, axis=0, out=half)
+        half *= below
+        np.fill_diagonal(half, alike[:, -1] // 2)
+        return np.asarray(half.take(self.ranks, axis=0).take(self.ranks, axis=1))
 
     def extend(self, weights: Floats) -> Floats:
         """Each folder of an anchor adds its gain in similarity over its parent, times the anchor's weight."""
@@ -80,6 +88,20 @@ class Ancestry:
         columns = np.hstack([gains, -gains]).ravel(), piece[ends].ravel(), np.arange(len(ends) + 1) * ends.shape[1]
         steps = sp.csc_array(columns, shape=(piece[-1] + 1, len(ends))) @ weights[inverse(self.ranks)]
         return np.asarray(np.cumsum(steps, axis=0).astype(np.float32).take(piece.take(self.places), axis=0))
+
+
+def _visible_borders(levels: Indices, places: Indices) -> Indices:
+    """The only positions at which a folder of one of the sorted `places` can start or stop.
+
+    They are the borders that lie higher in the tree than all others on the way to the next place, on either side.
+    """
+    n = len(levels) + 1
+    lifted = np.repeat(np.arange(len(places) + 1) * n, np.diff(places, prepend=0, append=n - 1))
+    visible = np.ones(n + 1, bool)
+    rightward, leftward = levels - lifted, (levels + lifted)[::-1]
+    visible[1:-1] = rightward == np.minimum.accumulate(rightward)
+    visible[1:-1] |= (leftward == np.minimum.accumulate(leftward))[::-1]
+    return np.flatnonzero(visible)
 
 
 @dataclass(frozen=True)
@@ -94,18 +116,15 @@ class TreeKernel:
 
     def gram(self) -> Floats:
         count = len(self.ancestries)
-        half = np.asarray(sum(ordered_map(Ancestry.gram, self.ancestries, count)), float)
-        return np.asarray((half + half.T) / count)
+        half = reduce(iadd, ordered_map(Ancestry.half_gram, self.ancestries, count), np.uint32(0))
+        return np.asarray((half + half.T) / (GRAIN * count))
 
     def extend(self, weights: Floats) -> Floats:
         count = len(self.ancestries)
         parts = ordered_map(lambda ancestry: ancestry.extend(weights / count), self.ancestries, count)
-        total = next(parts)
-        for part in parts:
-            total += part
-        return total
+        return np.asarray(reduce(iadd, parts))
 
-    def edge_length(self, ends: tuple[Indices, Indices]) -> float:
+    def edge_length(self, ends: Edges) -> float:
         """How far apart the leaves of these edges lie on average. Trees that follow the graph keep them close."""
         return float(np.mean([abs(tree.places[ends[0]] - tree.places[ends[1]]).mean() for tree in self.ancestries]))
 
