@@ -20,7 +20,7 @@ from tightframe_cli.options import EstimatorOptions, Method
 from tightframe_cli.resources import require_memory
 
 SMOOTHING_WIDTHS = 24
-RIDGE_WIDTHS = 8  # each costs an eigendecomposition; the penalty makes up for the gaps between them
+RIDGE_WIDTHS = 6  # each costs an eigendecomposition; the penalty makes up for the gaps between them
 RIDGES = np.logspace(-9, 4, 79)
 LIMITS = {  # the most points, and the n × n matrices held at once
     Method.EIGEN_THRESHOLD: (20_000, MATRICES_OF_MEMORY),
@@ -109,7 +109,7 @@ def prepare_baseline(graph: Graph, basis: Eigenbasis | None, options: EstimatorO
         if smoothing:  # the first width smooths nothing, which is best where there is next to no noise
             widths = np.append(1e-6 * near, np.geomspace(near / 5, far, SMOOTHING_WIDTHS - 1))
         else:
-            widths = np.geomspace(min(near, far / 3), far, RIDGE_WIDTHS)
+            widths = np.geomspace(min(near, far / 3), max(2 * near, far / 2), RIDGE_WIDTHS)
     if smoothing:
         return KernelSmoothing(coordinates, widths)
     squares = _squared_distances(coordinates, coordinates)
