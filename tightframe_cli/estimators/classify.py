@@ -39,8 +39,9 @@ def classify(graph: Graph, frame: HaarFrame, labels: Indices, classes: int, meth
                 found = haar_scores(frame.bases, labelled, one_hot)
             else:
                 found = auto_scores(graph, frame, labelled, one_hot, reached, seed)
+            found = as_shares(found.astype(float))
             found[labelled] = one_hot
-            scores[:, column, present if len(present) < classes else slice(None)] = as_shares(found.astype(float))
+            scores[:, column, present if len(present) < classes else slice(None)] = found
         if graph.points is None or not len(present):
             scores[~reached, column] = np.nan
         elif not reached.all() and graph.coordinates is not None:

@@ -21,7 +21,8 @@ def haar_scores(bases: Sequence[HaarBasis], labelled: Indices, values: Floats) -
 def estimate_coefficients(basis: HaarBasis, labelled: Indices, values: Floats) -> Floats:
     """A wavelet's coefficient is that of the function equal, on each subfolder, to the mean of its labelled points.
 
-    It is zero unless every subfolder of the wavelet's folder has a label.
+    It is zero unless every subfolder of the wavelet's folder has a label. The constant goes by the root's
+    subfolders in the same way, or else by the mean of all labels.
     """
     n = len(basis.leaves)
     row = np.full(n, -1)
@@ -41,6 +42,8 @@ def estimate_coefficients(basis: HaarBasis, labelled: Indices, values: Floats) -
     earlier = running_totals(right * right_mean)[:-1]
     left_sum = (left * mean(start[known], middle[known]) - earlier)[first] + earlier
     coefficients = np.zeros((n, values.shape[1]))
-    coefficients[0] = np.sqrt(n) * values.mean(axis=0)
+    at_root = basis.cuts.level[known] == 1
+    total = (left_sum + right * right_mean)[at_root][-1] if at_root.any() else n * values.mean(axis=0)
+    coefficients[0] = total / np.sqrt(n)
     coefficients[1 + known] = factor * (left_sum / left - right_mean)
     return coefficients

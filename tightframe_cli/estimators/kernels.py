@@ -72,7 +72,7 @@ class Ancestry:
         adjacent = (alike[1:] * (self.start[1:] == self.start[:-1])).max(axis=1)
         # Two anchors are as alike as the least alike neighbours between them.
         below = np.tri(len(alike), k=-1, dtype=bool)
-        half = np.where(below, np.append(adjacent[:1], adjacent)[:, None], np.uint16(GRAIN))
+        half = np.where(below, np.append(np.uint16(0), adjacent)[:, None], np.uint16(GRAIN))
         np.minimum.accumulate(half, axis=0, out=half)
         half *= below
         np.fill_diagonal(half, alike[:, -1] // 2)
