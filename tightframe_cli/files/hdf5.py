@@ -116,7 +116,7 @@ def storable(array: NDArray[Any]) -> NDArray[Any]:
     if array.dtype.kind not in "OU":
         return array
     encoded = np.array([text.encode() for text in array.ravel().tolist()], dtype=bytes).reshape(array.shape)
-    return encoded.view(h5py.string_dtype("utf-8", encoded.itemsize))
+    return np.asarray(encoded.view(h5py.string_dtype("utf-8", encoded.itemsize)))
 
 
 def write_array(group: h5py.Group, name: str, array: NDArray[Any]) -> None:

@@ -11,6 +11,9 @@ from tightframe_cli.files.atomic import atomic_output, is_stream
 from tightframe_cli.files.hdf5 import open_to_write, write_array
 from tightframe_cli.files.model import ResultBlock, ResultHeader, Source
 from tightframe_cli.files.own_result import open_result, write_own_result
+from tightframe_cli.files.readers.formats import format_of
+from tightframe_cli.files.writers.anndata import write_anndata
+from tightframe_cli.files.writers.npy import write_npy
 from tightframe_cli.files.writers.table import write_table
 from tightframe_cli.options import Format
 
@@ -37,8 +40,27 @@ def write_result(
     if format == Format.H5:
         write_own_result(output, header, blocks)
         return
+    if header.options.get("keep-coefficients") or header.options.get("keep_coefficients"):
+        raise InputError(f"--keep-coefficients needs an HDF5 output, not {format}; give -o result.h5")
     with atomic_output(output) as path:
-        write_table(path, header, blocks, "," if format == Format.CSV else "\t")
+        if format == Format.H5AD:
+            write_anndata(path, header, blocks, _template(template, "hdf5", "AnnData"))
+        elif format == Format.PLY:
+            from tightframe_cli.files.writers.ply import write_ply
+
+            write_ply(path, header, blocks, _template(template, "ply", "PLY"))
+        elif format == Format.NPY:
+            write_npy(path, header, blocks)
+        else:
+            write_table(path, header, blocks, "," if format == Format.CSV else "\t")
+
+
+def _template(source: Source | None, format: str, title: str) -> Source:
+    if source is None or format_of(source) != format:
+        raise InputError(
+            f"{title} output is a copy of the values' file, which must be {title}; write CSV or HDF5 instead"
+        )
+    return source
 
 
 def write_arrays(output: str, **arrays: NDArray[Any]) -> None:

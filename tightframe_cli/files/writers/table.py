@@ -29,7 +29,7 @@ def write_table(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock],
     missing = "" if len(names) > 1 or rows.ids is not None else "NA"  # most readers skip an empty line
 
     with path.open("w", encoding="utf-8", newline="") as file:
-        file.write(delimiter.join(_quoted(names if rows.ids is None else [rows.id_name, *names])) + "\n")
+        file.write(delimiter.join(_quoted(names if rows.ids is None else [rows.id_name or "id", *names])) + "\n")
         step = max(1, CELLS_AT_ONCE // len(names))
         for start in range(0, rows.count, step):
             part = slice(start, start + step)

@@ -1,0 +1,185 @@
+"""Delimited text, as people and programs save it. `layout` judges the first lines, and pandas parses the rest."""
+
+import io
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, lru_cache, partial
+from typing import Any
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+
+from tightframe_cli.errors import InputError
+from tightframe_cli.files.formulas import restore
+from tightframe_cli.files.items import Cells, Column, Table
+from tightframe_cli.files.model import Source
+from tightframe_cli.files.readers.layout import EMPTY_ROW, SPACES, Hints, Layout, find_layouts, split
+from tightframe_cli.files.spelling import MISSING
+from tightframe_cli.resources import require_memory
+
+HEAD_LINES, HEAD_BYTES = 200, 2**20
+EXACT_BYTES = 2**22  # a larger file gets pandas' default parser: twice as fast, and off in the 16th digit
+
+_EMPTY_ROW = re.compile(rf"\n{EMPTY_ROW.pattern}(?=\n)".encode(), re.MULTILINE)
+_BLANK_LINE = re.compile(rb"\n *(?=\n)")
+_COMMENT_LINE = re.compile(rb"\n#(?: [^\n]*)?(?=\n)")
+_ODD_INTEGER = re.compile(rb"0(?<![\d.]0)\d")
+_ATTRIBUTES = re.compile(rb"\"?\{(?:[^\n]*?['\"]weight['\"]+: (?:np\.\w+\()?([^,})\n]*))?[^\n]*\}\"?(?=\n)")
+
+
+def open_text(source: Source, hints: Hints, encoding: str | None) -> Table:
+    """The likeliest reading of a text file, with the others that it allows."""
+    status = source.path.stat()
+    data = _utf8(replace(source, selector=None), (status.st_mtime_ns, status.st_size), encoding)
+    if hints.purpose == "edges" and b"}" in data[:HEAD_BYTES]:  # networkx writes {'weight': 2}
+        data = _ATTRIBUTES.sub(lambda found: found[1] or b"1", data)
+    stream = io.BytesIO(data)
+    lines = [line.decode()[:-1] for line in stream.readlines(HEAD_BYTES)[:HEAD_LINES]]
+    lines += [line.decode()[:-1] for _, line in zip(range(20 - len(lines)), stream, strict=False)]
+    readings = []
+    for number, layout in enumerate(find_layouts(lines, hints, source.name)):
+        first = "names" if layout.header else "data"
+        warning = f"{source.name}: the first row is read as {first}, which fits the other input" if number else None
+        bodies = _bodies(data, layout, keep_empty=hints.purpose not in ("geometry", "edges", "tree"))
+        doubt = "its empty rows may be missing values or nothing; write NA for a missing value, and delete the others"
+        notes = {"warning": warning, "doubt": doubt if len(bodies) > 1 else None}
+        readings += [partial(_table, body, layout, hints.missing, source.name, **notes) for body in bodies]
+    return replace(readings[0](), alternatives=readings[1:])
+
+
+def forget() -> None:
+    """Free the text and tables that are kept because one file often holds both the points and the values."""
+    for kept in (_utf8, _data_lines, _parsed):
+        kept.cache_clear()
+
+
+@lru_cache(maxsize=2)
+def _utf8(source: Source, version: tuple[int, int], encoding: str | None) -> bytes:
+    """The file as UTF-8 in which each line ends in a line feed."""
+    require_memory(8 * version[1], f"reading {source.name}", "save it as HDF5 or .npy")
+    raw = source.path.read_bytes()
+    if encoding:
+        try:
+            text = raw.decode(encoding)
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"{source.name} cannot be read with --encoding {encoding}: {error}") from None
+    else:
+        found = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+        text = "\0" if found is None else str(found)
+    if "\0" in text:
+        raise InputError(f"{source.name} is damaged, or in no format that tightframe reads; if text, give --encoding")
+    data = text.removeprefix("\ufeff").removesuffix("\x1a").encode()
+    if b"\r" in data:
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data if data.endswith(b"\n") else data + b"\n"
+
+
+@lru_cache(maxsize=2)
+def _data_lines(data: bytes, start: int) -> tuple[bytes, bool]:
+    """The lines from `start` on, each between two line feeds, and whether any is empty."""
+    offset = 0
+    for _ in range(start):
+        offset = data.index(b"\n", offset) + 1
+    body = data[offset - 1 :] if offset else b"\n" + data
+    if b"#" in body:
+        body = _COMMENT_LINE.sub(b"", body)
+    return body, bool(_EMPTY_ROW.search(body))
+
+
+def _bodies(data: bytes, layout: Layout, keep_empty: bool) -> list[bytes]:
+    """The rows of data. An empty row may stand for missing values, so each way to count them gives a body."""
+    body, has_empty_rows = _data_lines(data, layout.start)
+    if not has_empty_rows:
+        return [body]
+    without = _EMPTY_ROW.sub(b"", body)
+    if not keep_empty:
+        return [without]
+    if layout.width > 1:
+        body = _BLANK_LINE.sub(b"", body)
+    end = body.index(b"\n", len(body.rstrip(b" \t,;|\n"))) + 1
+    return list(dict.fromkeys([body[:end], without, body]))
+
+
+@lru_cache(maxsize=2)
+def _parsed(body: bytes, layout: Layout, missing: str | None, name: str) -> list[Column]:
+    absent = [*MISSING, *([missing] if missing else [])]
+    frame = _parse(body, layout, name, na_values=absent, dtype=dict.fromkeys(layout.padded, object))
+    if layout.delimiter == SPACES and frame[layout.width - 1].isna().any():
+        _refuse_short_rows(body, layout, name)
+
+    @cache
+    def verbatim(number: int) -> Cells:
+        series = frame[number]
+        if series.dtype.kind == "i" and not _ODD_INTEGER.search(body):
+            return np.asarray(series)
+        if pd.api.types.infer_dtype(series, skipna=False) != "string" or series.isna().any():
+            series = _parse(body, layout, name, dtype=object, na_filter=False, usecols=[number])[number]
+        cells = [cell.strip() for cell in series.tolist()]
+        return np.array(list(map(restore, cells)) if b"'" in body else cells, dtype=object)
+
+    def read(number: int) -> Cells:
+        if frame[number].dtype.kind in "iuf":
+            return np.asarray(frame[number])
+        return np.where(pd.Series(cells := verbatim(number)).isin(absent), "", cells)
+
+    names = layout.header or [str(number + 1) for number in range(layout.width)]
+    return [
+        Column(restore(names[number]), len(frame), partial(read, number), partial(verbatim, number))
+        for number in range(layout.width)
+        if (layout.header and names[number]) or number == 0 or frame[number].notna().any() or _is_gap(number, layout)
+    ]
+
+
+def _is_gap(number: int, layout: Layout) -> bool:
+    """Whether an empty column without a name holds a place, unlike one that a trailing delimiter makes."""
+    return layout.header is None and number < layout.width - 1
+
+
+def _table(body: bytes, layout: Layout, missing: str | None, name: str, **notes: Any) -> Table:
+    columns: Sequence[Column] = _parsed(body, layout, missing, name)
+    index = None
+    if not columns[0].name and len(columns) > 1:
+        index, *columns = columns
+        index = index if (index.as_written() != "").any() else None
+    return Table(columns, index, named=layout.header is not None, decimal=layout.decimal, **notes)
+
+
+def _parse(body: bytes, layout: Layout, name: str, **how: Any) -> pd.DataFrame:
+    stream = io.BytesIO(body)
+    stream.seek(1)
+    comma = layout.decimal == "," and layout.delimiter != ","
+    try:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            return pd.read_csv(
+                stream,
+                sep=r"\s+" if layout.delimiter == SPACES else layout.delimiter,
+                names=range(layout.width),
+                index_col=False,
+                decimal="," if comma else ".",
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                keep_default_na=False,
+                float_precision="round_trip" if len(body) < EXACT_BYTES else None,
+                **how,
+            )
+    except pd.errors.ParserError as error:
+        if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
+            raise _ragged(name, int(found[1]), int(found[2]), layout) from None
+        raise InputError(f"{name} is not a table: a quotation mark is never closed, or it is damaged") from None
+
+
+def _refuse_short_rows(body: bytes, layout: Layout, name: str) -> None:
+    """With spaces between the cells, nothing tells which cell a short row lacks."""
+    for row, line in enumerate(body.decode().split("\n")):
+        if (count := len(split(line, SPACES) if '"' in line else line.split())) not in (0, layout.width):
+            raise _ragged(name, row, count, layout)
+
+
+def _ragged(name: str, row: int, count: int, layout: Layout) -> InputError:
+    return InputError(
+        f"{name}: row {row} has {count} cells, and others have {layout.width}; "
+        "write NA for a missing value, and put quotes around cells that contain the delimiter"
+    )
