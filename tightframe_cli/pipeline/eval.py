@@ -26,18 +26,25 @@ Report = dict[str, Any]
 
 
 def evaluate_files(
-    result: str, truth: str, geometry: str | None, labels: str | None, options: BuildOptions, noise: EstimatorOptions
+    result: str,
+    truth: str,
+    geometry: str | None,
+    labels: str | None,
+    options: BuildOptions,
+    noise: EstimatorOptions,
+    output: str = "-",
 ) -> Report:
+    """`output` is where the caller will put the report, which must not be an input."""
     texts = [result, truth, *([labels] if labels else [])]
     with ExitStack() as stack:
         if geometry:
-            start, sources = stack.enter_context(open_geometry("-", options, geometry, *texts))
+            start, sources = stack.enter_context(open_geometry(output, options, geometry, *texts))
         else:
             for group in (options.graph, options.frame, noise):
                 group.allow_only((), "eval without --geometry")
             options.reading.allow_only({"id", "missing", "transpose", "encoding"}, "eval without --geometry")
             replace(options, cache_dir=None).allow_only({"graph", "frame", "reading"}, "eval without --geometry")
-            sources = stack.enter_context(open_sources("-", *texts))
+            sources = stack.enter_context(open_sources(output, *texts))
         pair = stack.enter_context(open_comparison(sources[0], sources[1], options.reading, as_classes=bool(labels)))
         if pair.result.classes is None:
             report = _score_values(pair)
