@@ -13,7 +13,6 @@ import graphlearning
 import h5py
 import numpy as np
 import scipy.sparse as sp
-from sklearn.neighbors import NearestNeighbors
 
 TIGHTFRAME = Path(sys.executable).with_name("tightframe")
 RIVAL = Path(__file__).resolve().with_name("graphlearning_job.py")
@@ -46,6 +45,17 @@ def manifolds(truth, rng):
     return np.sin(latent @ rng.normal(size=(5, DIMENSIONS)) / 5) + 0.02 * rng.normal(size=(POINTS, DIMENSIONS))
 
 
+def rival_graph(frame_path, points, k=10):
+    """GraphLearning's default weights on the same exact neighbours, which spares a second search."""
+    with h5py.File(frame_path) as file:
+        columns, starts = file["adjacency/indices"][...], file["adjacency/indptr"][...]
+    rows = np.repeat(np.arange(POINTS), np.diff(starts))
+    lengths = np.linalg.norm(points[rows] - points[columns], axis=1)
+    nearest = np.lexsort([lengths, rows])[starts[:-1, None] + np.arange(k)]
+    found, distances = np.c_[np.arange(POINTS), columns[nearest]], np.c_[np.zeros(POINTS), lengths[nearest]]
+    return graphlearning.weightmatrix.knn(None, k, knn_data=(found, distances))
+
+
 def time_classify(folder):
     print("| Data | Labels | `classify` | Laplace learning | Poisson learning | Times faster |\n" + "|---" * 6 + "|")
     for make in (clusters, manifolds):
@@ -53,9 +63,7 @@ def time_classify(folder):
         truth = np.arange(POINTS) % CLASSES
         write(folder / "points.h5", points=(points := make(truth, rng).astype(np.float32)))
         seconds(folder, TIGHTFRAME, "build-frame", "points.h5", "--frame", "haar", "-qo", "frame.h5")
-        distances, found = NearestNeighbors(n_neighbors=11).fit(points).kneighbors(points)
-        weights = graphlearning.weightmatrix.knn(None, 10, knn_data=(found, distances.astype(float)))
-        sp.save_npz(folder / "graph.npz", weights, compressed=False)
+        sp.save_npz(folder / "graph.npz", rival_graph(folder / "frame.h5", points), compressed=False)
         commands = [
             [TIGHTFRAME, "classify", "frame.h5", "labels.h5", "-qo"],
             *([sys.executable, RIVAL, method, "graph.npz", "labels.h5"] for method in ("laplace", "poisson")),

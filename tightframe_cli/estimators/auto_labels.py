@@ -9,9 +9,10 @@ from tightframe_cli.frames.haar import HaarFrame
 from tightframe_cli.graphs.graph import Graph
 from tightframe_cli.graphs.merging import sharpened
 
-EDGE_SAMPLE = 30_000
+EDGE_SAMPLE = 20_000
 PRIOR_LABELS = 2  # added to each class's count when its share of the vertices is estimated
 CONTRAST = 0.8  # the least spread of balanced scores, relative to that of certain ones
+FEW_LABELS = 10  # for each class; with more, leaving one out finds a straight cut that does not fit
 CLEAN_CUT = 0.25  # of the edges that chance would cut
 USELESS_CUT = 0.5  # and the share from which the graph is no guide to the classes
 HANDICAPS = (1, 0.9, 0.6)  # the roughness at which the balanced, the plain and the graph's scores count alike
@@ -34,7 +35,7 @@ def auto_scores(graph: Graph, frame: HaarFrame, labelled: Indices, one_hot: Floa
     # So can a straight cut. The graph shows both, where it has few edges between the classes.
     candidates = [even, plain]
     crossing, by_chance = cut(even, edges)
-    if 0.2 < graph_share < 0.95 and crossing < CLEAN_CUT * by_chance:
+    if len(labelled) < FEW_LABELS * len(counts) and 0.2 < graph_share < 0.95 and crossing < CLEAN_CUT * by_chance:
         candidates.append(regression.first_forest().scores()[0])
     scores = _blend(candidates, edges)
     trust = max(graph_share**2, 1 - crossing / (USELESS_CUT * by_chance))

@@ -2,7 +2,6 @@
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
 from tightframe_cli.arrays import Floats, Indices, Sparse
 from tightframe_cli.graphs.graph import Graph, at_edges, with_data
@@ -52,6 +51,8 @@ def _merge_round(weights: Sparse, volumes: Floats) -> Indices:
     That alone would take n rounds on a star. So the folders with the strongest links join their best match whether
     or not it chose them, which removes a fixed share of the folders in every round.
     """
+    from scipy.sparse.csgraph import connected_components
+
     folders = np.arange(len(volumes))
     linked, best, strength = _best_matches(weights, volumes)
     match = folders.copy()
