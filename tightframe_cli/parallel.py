@@ -106,6 +106,11 @@ def map_all(function: Callable[[T], R], items: Sequence[T], label: str | None = 
     return list(ordered_map(function, items, len(items), label))
 
 
+def call_all(*calls: Callable[[], Any]) -> list[Any]:
+    """The results of several independent calls."""
+    return map_all(lambda call: call(), calls)
+
+
 def for_slices(function: Callable[[slice], Any], length: int, step: int) -> None:
     """Call `function` on each slice of `step` indices below `length`; each thread takes one run of them."""
     pieces = slices(length, step)

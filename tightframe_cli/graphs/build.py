@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 PAPER_K = 7
 ADAPTIVE_K = 10
+ADAPTIVE_WIDTH = 0.6  # of the distance to the k-th neighbour, where the weight is then 1/4
 HALF_WEIGHT = np.sqrt(2 * np.log(2))  # the Gaussian weight is 1/2 at this many bandwidths
 SCALES = {
     GraphKind.KNN: set(),
@@ -111,8 +112,8 @@ def _with_scales(options: GraphOptions, epsilon: float) -> GraphOptions:
 def _weights(near: Neighbours, kind: GraphKind, metric: Metric, bandwidth: float | None) -> Floats:
     edges = near.distances
     if kind == GraphKind.ADAPTIVE:
-        # Each end brings its own ε, the distance to its k-th neighbour, and the edge takes their geometric mean.
-        root = np.sqrt(np.where(near.reach > 0, near.reach, 1) / HALF_WEIGHT)
+        # Each end has a bandwidth of its own, and the edge takes their geometric mean.
+        root = np.sqrt(np.where(near.reach > 0, near.reach, 1) * ADAPTIVE_WIDTH)
         return gaussian(edges.data, at_edges(edges, root) * root[edges.indices])
     return gaussian(to_distance(edges.data, metric), bandwidth) if bandwidth else np.ones(edges.nnz)
 

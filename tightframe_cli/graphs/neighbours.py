@@ -64,6 +64,14 @@ def neighbours_within(points: Floats, radius: float, remedy: str) -> Sparse:
     return sp.csr_array((distance[kept], (row[kept], other[kept])), shape=(n, n))
 
 
+def nearest_among(points: Floats, queries: Floats, count: int) -> Indices:
+    """For each query the rows of the `count` nearest `points`."""
+    from scipy.spatial import cKDTree
+
+    found: Indices = cKDTree(points).query(queries, range(1, count + 1))[1]
+    return found
+
+
 def _kd_tree(points: Floats) -> Any:
     """A k-d tree, or None where it would be slower than a scan: it needs n well above 2^d."""
     n, dimension = points.shape

@@ -12,11 +12,10 @@ from tightframe_cli.estimators.classify import classify
 from tightframe_cli.files.fingerprints import column_digests
 from tightframe_cli.files.inputs import match_rows, open_columns
 from tightframe_cli.files.model import Columns, ResultBlock
-from tightframe_cli.files.results import output_format
 from tightframe_cli.frames.haar import HaarFrame
 from tightframe_cli.graphs.graph import Graph
 from tightframe_cli.options import BuildOptions, FrameKind, JobOptions, Method
-from tightframe_cli.pipeline.columns import ColumnJob, Placement
+from tightframe_cli.pipeline.columns import ColumnJob, Placement, open_job
 from tightframe_cli.pipeline.inputs import open_geometry
 
 log = logging.getLogger(__name__)
@@ -44,8 +43,8 @@ class ClassifyBlock:
 
 
 def classify_files(geometry: str, labels: str, options: BuildOptions, method: Method, job: JobOptions) -> None:
-    output_format(job.output, job.format)
     with (
+        open_job(job),
         open_geometry(job.output, options, geometry, labels) as (start, [source]),
         open_columns(source, "labels", options.reading, start.rows, as_labels=True) as unmatched,
     ):
@@ -71,7 +70,9 @@ def classify_files(geometry: str, labels: str, options: BuildOptions, method: Me
 
         resolved = stage.graph.options | stage.haar.options | {"method": method, "seed": start.seed}
         width = int(np.clip(2**22 // (graph.size * classes), 1, 16))
-        ColumnJob(columns, source, job).run(read, compute, width, resolved, stage.haar.fingerprint, watch)
+        ColumnJob(columns, source, job, options.reading).run(
+            read, compute, width, resolved, stage.haar.fingerprint, watch
+        )
     log.info("Method: %s, from %s labels", method, f"{counts['given']:,}")
     if counts["unreached"]:
         log.warning("%s points are left without a class: no label lies in their component", f"{counts['unreached']:,}")

@@ -9,6 +9,7 @@ import numpy as np
 
 from tightframe_cli.arrays import Floats
 from tightframe_cli.errors import InputError
+from tightframe_cli.estimators.baselines import refuse_if_too_large
 from tightframe_cli.estimators.denoise import Denoiser, prepare_denoiser
 from tightframe_cli.estimators.methods import EIGEN_METHODS, FRAME_OF, with_defaults
 from tightframe_cli.files import hdf5, own_result
@@ -18,7 +19,7 @@ from tightframe_cli.files.model import Columns, ResultBlock, Source
 from tightframe_cli.files.results import output_format
 from tightframe_cli.files.stages import Stage
 from tightframe_cli.options import BuildOptions, EstimatorOptions, Format, FrameKind, JobOptions, Method, Noise
-from tightframe_cli.pipeline.columns import ColumnJob, Placement
+from tightframe_cli.pipeline.columns import ColumnJob, Placement, open_job
 from tightframe_cli.pipeline.inputs import open_geometry
 from tightframe_cli.pipeline.stages import Start, describe_options, frames_asked
 from tightframe_cli.pipeline.summary import DenoiseSummary
@@ -26,6 +27,7 @@ from tightframe_cli.pipeline.summary import DenoiseSummary
 log = logging.getLogger(__name__)
 
 WIDEST_BLOCK = 16
+BLOCK_VALUES = 2**20
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ def denoise_files(geometry: str, values: str, options: BuildOptions, asked: Esti
     if options.frame.store_matrices:
         log.warning("denoise stores no matrices, so --store-matrices only selects the exact engine; see build-frame")
     with (
+        open_job(job),
         open_geometry(job.output, options, geometry, values) as (start, [source]),
         open_columns(source, "values", options.reading, start.rows) as unmatched,
     ):
@@ -68,6 +71,7 @@ def denoise_files(geometry: str, values: str, options: BuildOptions, asked: Esti
         method = Method(estimator.method or "")
         columns, positions = match_rows(start.rows, unmatched)
         log.info("Read: %s signal(s) on %s rows", f"{columns.count:,}", f"{columns.rows.count:,}")
+        refuse_if_too_large(method, start.rows.count)
         kind = FRAME_OF[method]
         stage = start.build([kind] if kind else [], f"--method {method}", eigenvectors=method in EIGEN_METHODS)
         graph, part = stage.graph.content, stage.parts()[kind or "graph"]
@@ -82,8 +86,10 @@ def denoise_files(geometry: str, values: str, options: BuildOptions, asked: Esti
             def read(block: slice) -> tuple[Floats, Floats | None]:
                 return _checked(columns, block, estimator, source), read_kept(block)
 
-            width = int(np.clip(denoiser.block_width, 1, WIDEST_BLOCK))
-            ColumnJob(columns, source, job).run(read, compute, width, resolved, part.fingerprint, summary.add)
+            width = int(np.clip(BLOCK_VALUES // graph.size, 1, WIDEST_BLOCK))
+            ColumnJob(columns, source, job, options.reading).run(
+                read, compute, width, resolved, part.fingerprint, summary.add
+            )
     log.info("Method: %s", describe_options(estimator.given()).removeprefix("method "))
     summary.report()
 
