@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from tightframe_cli.evaluation.decay import coefficient_decay
 from tightframe_cli.evaluation.oracle import THRESHOLDS, Trial, oracle_bound, theorem_bound, threshold_curve
 from tightframe_cli.files import hdf5, own_result
 from tightframe_cli.files.classes import as_texts
-from tightframe_cli.files.inputs import match_rows
 from tightframe_cli.files.model import Columns, ResultHeader, Source
 from tightframe_cli.files.stages import Stage
 from tightframe_cli.frames.exact import ExactFrame
@@ -44,8 +43,20 @@ def assess(pair: Comparison, start: Start, sigma: float | None) -> dict[str, Any
     return report
 
 
+class _Signal(NamedTuple):
+    """One column, by vertex."""
+
+    estimate: Floats
+    truth: Floats
+    noisy: Floats
+    sigma: float
+    coefficients: Floats | None
+
+
 @dataclass(frozen=True)
 class _Oracle:
+    """`header` and `read` are there for a result in tightframe's own format."""
+
     pair: Comparison
     stage: Stage
     header: ResultHeader | None
@@ -61,7 +72,7 @@ class _Oracle:
         if options.get("method") in (Method.FRAME, Method.HAAR) and not self.is_own_frame:
             log.warning("%s was made with another frame than the one that the bounds are for", self.pair.source)
         n, names = self.stage.graph.content.size, column_names(self.pair.result)
-        signals = parallel.ordered_map(self._figures, self._trials(), len(names), "Oracle bounds")
+        signals = parallel.ordered_map(self._figures, self._signals(), len(names), "Oracle bounds")
         known = [(name, figures) for name, figures in zip(names, signals, strict=True) if figures]
         if len(known) < len(names):
             log.warning("%s signal(s) have gaps, and so no oracle bound", f"{len(names) - len(known):,}")
@@ -86,11 +97,12 @@ class _Oracle:
     def has_values(self) -> bool:
         return bool(self.header and self.header.options.get("keep-coefficients"))
 
-    def _trials(self) -> Iterator[tuple[Floats, Floats, Floats, float, Floats | None]]:
-        """For each signal, by vertex: the estimate, the truth, noisy values, σ, and any kept coefficients."""
+    def _signals(self) -> Iterator[_Signal]:
+        """Where the result did not keep the noisy values, fresh noise stands in."""
         result, stage, graph = self.pair.result, self.stage, self.stage.graph.content
         estimates, truths = _reader_by_vertex(result, stage), _reader_by_vertex(self.pair.truth, stage)
-        rows = match_rows(stage.rows, result)[1][graph.order]
+        numbers = replace(result, read=lambda _: np.arange(result.rows.count, dtype=float)[:, None])
+        rows = np.nan_to_num(_reader_by_vertex(numbers, stage)(slice(0, 1))[:, 0]).astype(int)  # of the result
         reusable = self.is_own_frame and self.header and self.header.options.get("noise") != Noise.POISSON
         for column in parallel.slices(result.count, 1):
             stored = self.read(column, ["sigma", "values", *["coefficients"] * bool(reusable)]) if self.read else None
@@ -98,14 +110,14 @@ class _Oracle:
             assert sigma is not None
             truth, kept = truths(column), stored.coefficients if stored else None
             if stored and stored.values is not None:
-                noisy = _reader_by_vertex(replace(result, read=lambda _, held=stored.values: held), stage)(column)  # type: ignore[misc]
+                noisy = stored.values[rows]
             else:
                 noisy = truth + sigma * np.random.default_rng(self.seed).standard_normal(truth.shape)[graph.order]
             if kept is not None and self.kind == FrameKind.SPECTRAL:
                 kept = kept.take(rows, axis=1).reshape(-1, 1)
-            yield estimates(column), truth, noisy, sigma, kept
+            yield _Signal(estimates(column), truth, noisy, sigma, kept)
 
-    def _figures(self, signal: tuple[Floats, Floats, Floats, float, Floats | None]) -> dict[str, Any]:
+    def _figures(self, signal: _Signal) -> dict[str, Any]:
         estimate, truth, noisy, sigma, kept = signal
         if np.isnan(estimate + noisy + truth + sigma).any():
             return {}

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 Paint = Callable[[Floats], Any]  # values → RGBA, along a new last axis
 PANEL = 3.6  # inches
 DPI = 160
-MOST_MARKERS = 20_000
+MOST_MARKERS = 60_000
 STYLE = {
     "text.parse_math": False,  # a column may well be called "$ per $100"
     "font.size": 10,
@@ -70,7 +70,7 @@ def draw_cloud(axes: Axes, scene: Scene, values: Floats, paint: Paint, priority:
     else:
         area = np.clip((5e3 if is_line else 2.4e4) / n, 1.5, 60) * (0.6 if scene.edges is not None else 1)
         area *= 1 if scene.depth is None else np.linspace(0.5, 1.3, n)  # a hint of perspective
-        rim = {"edgecolors": "0.25", "linewidths": 0.25 if n <= 3000 and not is_line else 0}
+        rim = {"edgecolors": "0.25", "linewidths": 0.25 if n <= 3000 else 0}
         axes.scatter(*places.T, s=area, c=paint(values[order]), rasterized=n > 3000, zorder=2, **rim)  # type: ignore[arg-type, misc]
     if scene.edges is not None:
         lines = list(scene.places[scene.edges])
@@ -102,7 +102,7 @@ def _draw_pixels(axes: Axes, places: Floats, values: Floats, paint: Paint, aspec
     column, row = ((places - low) / span * (shape - 1)).round().astype(int).T
     front = np.full(shape[::-1], -1)
     np.maximum.at(front, (row, column), np.arange(len(places)))
-    front = maximum_filter(front, size=int(np.ceil(1.2 * PANEL * DPI / np.sqrt(len(places)))))
+    front = maximum_filter(front, size=int(np.ceil(1.8 * PANEL * DPI / np.sqrt(len(places)))))
     image = paint(values[front])
     image[front < 0] = 0
     extent = low[0], low[0] + span[0], low[1], low[1] + span[1]

@@ -5,11 +5,13 @@ It is multidimensional scaling on the pivots' columns alone, so it takes linear 
 
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
+from scipy.spatial.distance import cdist
 
 from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Indices, Sparse
 from tightframe_cli.graphs.graph import Graph, at_edges, with_data
 
+MOST_RELAXED = 1000  # in a graph this small single vertices are seen, and all pairs can be afforded
 MOST_SHAPED = 300  # smaller components than these are specks, whose shape nobody sees
 
 
@@ -18,12 +20,18 @@ def lay_out(graph: Graph) -> Floats:
     components, random = graph.components, np.random.default_rng(0)
     sizes = np.bincount(components)
     members, ends = np.argsort(components, kind="stable"), sizes.cumsum()
-    distances = _pivot_distances(_edge_lengths(graph), components, members, ends - sizes)
+    lengths = _edge_lengths(graph)
+    distances = _pivot_distances(lengths, components, members, ends - sizes)
     places = random.uniform(0.3, 0.7, (graph.size, 2))
     for component in np.argsort(-sizes, kind="stable")[:MOST_SHAPED]:
         if sizes[component] > 2:
             own = members[ends[component] - sizes[component] : ends[component]]
-            places[own] = _scaled(distances[own], 0.25 * (graph.points is None) * random.normal(size=(len(own), 2)))
+            plane = _scaled(distances[own])
+            if graph.points is None:
+                plane += random.normal(0, 0.25, plane.shape)  # parts the vertices that all pivots see alike
+                if graph.size <= MOST_RELAXED:
+                    plane = _relaxed(plane, dijkstra(lengths[own][:, own]))
+            places[own] = _in_unit_square(_upright(plane))
     sides = np.sqrt(sizes)
     return np.asarray(_shelve(sides)[components] + sides[components, None] * places)
 
@@ -49,17 +57,29 @@ def _pivot_distances(lengths: Sparse, components: Indices, members: Indices, sta
     return distances
 
 
-def _scaled(distances: Floats, jitter: Floats) -> Floats:
-    """One component, within the unit square. `jitter`, in edges, parts vertices that all pivots see alike."""
+def _scaled(distances: Floats) -> Floats:
+    """One component, in the units of the distances."""
     products = distances**2 - np.mean(distances**2, axis=0)
     products -= products.mean(axis=1, keepdims=True)
     strengths, axes = np.linalg.eigh(products.T @ products)
     strengths = np.maximum(strengths[:-3:-1], 1e-12 * strengths[-1] + 1e-300)
     places = products @ axes[:, :-3:-1] / strengths**0.25  # the products grow as the square of an axis's length
-    places *= distances.max() / (np.ptp(places, axis=0).max() or 1)
-    places = _upright(places + jitter)
-    places -= (places.min(axis=0) + places.max(axis=0)) / 2
-    return np.asarray(0.5 + 0.45 * places / (abs(places).max() or 1))
+    return np.asarray(places * distances.max() / (np.ptp(places, axis=0).max() or 1))
+
+
+def _relaxed(places: Floats, distances: Floats) -> Floats:
+    """Stress majorization: each vertex goes halfway to where the others, the near ones most, would have it."""
+    weights = 1 / np.where(distances > 0, distances, np.inf) ** 2
+    weights /= weights.sum(axis=1, keepdims=True)
+    for _ in range(60):
+        pushes = weights * distances / np.maximum(cdist(places, places), 1e-9)
+        places = (places + (weights - pushes) @ places + pushes.sum(axis=1, keepdims=True) * places) / 2
+    return places
+
+
+def _in_unit_square(places: Floats) -> Floats:
+    places = places - (places.min(axis=0) + places.max(axis=0)) / 2
+    return np.asarray(0.5 + 0.42 * places / (abs(places).max() or 1))
 
 
 def _upright(places: Floats) -> Floats:

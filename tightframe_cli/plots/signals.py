@@ -14,7 +14,7 @@ from tightframe_cli.arrays import Floats, Indices, Mask
 from tightframe_cli.plots.canvas import draw_cloud, label, panels, places_of
 from tightframe_cli.plots.scene import Scene
 
-COLOURS = colormaps["RdYlBu_r"].with_extremes(bad="0.15")
+COLOURS = colormaps["RdYlBu_r"].with_extremes(bad="0.55")
 SIGNED = colormaps["coolwarm"]
 MOST_IN_LEGEND = 40
 
