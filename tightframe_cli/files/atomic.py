@@ -36,8 +36,8 @@ def check_output(output: str, inputs: Iterable[Source]) -> None:
             original = os.fstat(0) if source.name == "standard input" else os.stat(source.name)
             if os.path.samestat(original, os.stat(output)):
                 raise InputError(f"the output {output} is also an input ({source.name}); choose another name")
-    with _writing(output), _beside(Path(os.path.realpath(output))):
-        pass
+    with _writing(output), _beside(Path(os.path.realpath(output))), suppress(FileNotFoundError):
+        os.stat(output)  # the name itself may be too long
 
 
 @contextmanager

@@ -20,7 +20,7 @@ LISTED_COLUMNS = 40
 def describe(source: Source, options: InputOptions) -> list[tuple[str, str]]:
     """Each part of a file: a selector that is ready to paste into a shell, and what it selects."""
     name = "-" if source.name == "standard input" else source.name
-    purpose: Purpose = "edges" if options.as_ == GeometryKind.EDGES else "labels"
+    purpose: Purpose = "edges" if options.as_ == GeometryKind.EDGES else "values"
     with open_item(source, purpose, options) as root, reading(source.name):
         items = dict(root.walk()) if isinstance(root, Group) else {"": root}
         prefix = (source.selector or "").strip("/")

@@ -31,6 +31,11 @@ def read_edges(source: Source, options: InputOptions) -> Geometry:
             raise InputError(
                 f"{source} has {len(columns)} column(s); an edge list has two of vertices, then any weights"
             )
+        for column in columns[:2]:
+            if not is_text(cells := column.read()) and not is_whole(cells[~np.isnan(cells)]):
+                raise InputError(
+                    f"{source}: the column {column.name} has decimals, so it holds no vertices; select two that do"
+                )
         ids, codes = _vertices([column.as_written() for column in columns[:2]], source)
         request = Request(source, "edges", options)
         weights = column_numbers(columns[2], table, request) if columns[2:] else np.ones(table.length)

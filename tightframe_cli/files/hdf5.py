@@ -66,7 +66,9 @@ def own_format(source: Source) -> str | None:
 def open_own(source: Source, format: str) -> Iterator[h5py.File]:
     """A file of this format, checked. A read that fails inside the block is reported as damage."""
     if (found := own_format(source)) != format:
-        raise InputError(f"{source.name} is not a {format} file" + (f" but a {found} file" if found else ""))
+        raise InputError(
+            f"{source.name} is not a {format} file" + (f" but a {found} file" if found else ", or is damaged")
+        )
     with reading(source.name, only="h5py"), h5py.File(source.path, "r", locking=False) as file:
         with reading(source.name):
             if (version := int(file.attrs["format-version"])) > FORMAT_VERSION:

@@ -13,6 +13,7 @@ from tightframe_cli.files.model import Rows, Source
 from tightframe_cli.files.selectors import named
 from tightframe_cli.files.spelling import is_wordy
 
+TOTALS = ("total", "totals", "grand total", "sum", "summe")
 FEW = 4  # so few whole numbers may be distinct, or count up, by chance
 
 
@@ -27,9 +28,9 @@ def id_columns(
     spoken_for = set(map(id, taken))
     free = [column for column in table.columns if id(column) not in spoken_for and not column.problem]
     given = named([*index, *table.columns], option) if option else None
+    shared = named([*index, *free], other.id_name) if other and other.ids is not None and other.id_name else None
     if len(table.columns) == 1:
         free = []
-    shared = named([*index, *free], other.id_name) if other and other.ids is not None and other.id_name else None
 
     def by_name(column: Column) -> bool:
         if not names.is_often_id(column.name) or not (is_text(cells := column.read()) or is_whole(cells)):
@@ -69,6 +70,8 @@ def rows_of(column: Column, table: Table, source: Source) -> Rows:
     ids: Texts = as_texts(column.as_written())
     if (empty := np.flatnonzero(ids == "")).size:
         raise InputError(f"{source.name}: row {empty[0] + 1} has no id in the column {column.name or 1}; give it one")
+    if len(ids) > 2 and names.plain(ids[-1]).rstrip(":") in TOTALS:
+        raise InputError(f"{source.name}: the last row, {ids[-1]}, sums up the others; remove it")
     return Rows(len(ids), ids, column.name if table.named else "")
 
 

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from unicodedata import normalize
 
 import numpy as np
 
@@ -57,9 +58,10 @@ def match_rows(rows: Rows, columns: Columns) -> tuple[Columns, Indices]:
 
 
 def positions(wanted: Texts, ids: Texts, origin: str) -> Indices:
-    """Where each of the wanted ids is among `ids`, or -1."""
+    """Where each of the wanted ids is among `ids`, or -1. An accent may be a letter of its own, as on macOS."""
     if len(wanted) == len(ids) and (wanted == ids).all():
         return np.arange(len(ids))
+    wanted, ids = (np.array([normalize("NFC", name) for name in part], dtype=object) for part in (wanted, ids))
     place = {name: number for number, name in enumerate(ids.tolist())}
     for names, owner, distinct in ((ids, origin, len(place)), (wanted, "the other input", len(set(wanted)))):
         if distinct < len(names):

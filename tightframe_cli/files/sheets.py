@@ -24,6 +24,8 @@ from tightframe_cli.resources import require_memory
 
 logger = logging.getLogger(__name__)
 
+OWN_NAMES = {"values": ["values"], "labels": ["labels", "label", "class"], "truth": ["truth"], "estimate": ["estimate"]}
+
 
 @dataclass(frozen=True)
 class Request:
@@ -215,8 +217,8 @@ def _by_name(columns: list[Column], request: Request, notes: list[tuple[int, str
     if request.purpose == "geometry":
         axes = None if request.options.as_ == GeometryKind.ADJACENCY else names.lon_lat(titles) or names.x_y_z(titles)
         kept = [columns[number] for number in axes] if axes else columns
-    elif own := named(columns, request.purpose):
-        kept = [own]
+    elif own := [column for column in columns if names.plain(column.name) in OWN_NAMES.get(request.purpose, ())]:
+        kept = own
     else:
         place = names.lon_lat(titles) or (names.x_y_z(titles) if request.classes else None) or []
         kept = _minus(columns, [columns[number] for number in place]) or columns

@@ -17,7 +17,6 @@ SPACES = " "
 ONE_COLUMN = "\x1f"  # a delimiter that no table has
 JUDGED_COLUMNS = 50
 COMMENT = re.compile(r"\s*(#+|%+|//)\s*")
-EMPTY_ROW = re.compile(r'(?!""$)[ \t,;|"]*', re.MULTILINE)  # pandas writes "" for a missing value that is alone
 _WHOLE = re.compile(r"\d+")
 _COMMA_PAIR = re.compile(r"[+-]?\d+(?:,(\d+)(?:[eE][+-]?\d+)?)?")
 
@@ -56,7 +55,7 @@ def find_layouts(lines: Sequence[str], hints: Hints, name: str) -> list[Layout]:
     hashtags = lines[-1].startswith("#") and not lines[-1].startswith("# ") and len(lines) > 1
     comments = {n: line[found.end() :] for n, line in enumerate(lines) if (found := COMMENT.match(line))}
     comments = {} if hashtags and 2 * len(comments) > len(lines) else comments
-    content = {n: line for n, line in enumerate(lines) if n not in comments and not EMPTY_ROW.fullmatch(line)}
+    content = {n: line for n, line in enumerate(lines) if n not in comments and line.strip(' \t,;|"')}
     if not content:
         raise InputError(f"{name} has no rows of data")
     delimiter = _delimiter(list(content.values()), hints, name)

@@ -16,26 +16,28 @@ from tightframe_cli.errors import InputError
 from tightframe_cli.files.formulas import restore
 from tightframe_cli.files.items import Cells, Column, Table
 from tightframe_cli.files.model import Source
-from tightframe_cli.files.readers.layout import EMPTY_ROW, SPACES, Hints, Layout, find_layouts, split
+from tightframe_cli.files.readers.layout import SPACES, Hints, Layout, find_layouts, split
 from tightframe_cli.files.spelling import MISSING
 from tightframe_cli.resources import require_memory
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 HEAD_LINES, HEAD_BYTES = 200, 2**20
 EXACT_BYTES = 2**22  # a larger file gets pandas' default parser: twice as fast, and off in the 16th digit
 
-_EMPTY_ROW = re.compile(rf"\n{EMPTY_ROW.pattern}(?=\n)".encode(), re.MULTILINE)
+_EMPTY_ROW = re.compile(rb'\n(?!""\n)[ \t,;|"]*(?=\n)')  # pandas writes "" for a missing value that is alone
 _BLANK_LINE = re.compile(rb"\n *(?=\n)")
 _COMMENT_LINE = re.compile(rb"\n#(?: [^\n]*)?(?=\n)")
 _ODD_INTEGER = re.compile(rb"0(?<![\d.]0)\d")
-_ATTRIBUTES = re.compile(rb"\"?\{(?:[^\n]*?['\"]weight['\"]+: (?:np\.\w+\()?([^,})\n]*))?[^\n]*\}\"?(?=\n)")
+_NETWORKX = re.compile(rb"[ \t,]\{('\w+': [^\n]*)?\}\n")  # an edge's attributes, as in {'weight': 2}
+_ATTRIBUTES = re.compile(rb"\{(?:[^\n]*?'weight': (?:np\.\w+\()?([^,})\n]*))?[^\n]*\}(?=\n)")
 
 
 def open_text(source: Source, hints: Hints, encoding: str | None) -> Table:
     """The likeliest reading of a text file, with the others that it allows."""
     status = source.path.stat()
     data = _utf8(replace(source, selector=None), (status.st_mtime_ns, status.st_size), encoding)
-    if hints.purpose == "edges" and b"}" in data[:HEAD_BYTES]:  # networkx writes {'weight': 2}
-        data = _ATTRIBUTES.sub(lambda found: found[1] or b"1", data)
+    if _NETWORKX.search(data, 0, 4096):
+        data, hints = _ATTRIBUTES.sub(lambda found: found[1] or b"1", data), replace(hints, purpose="edges")
     stream = io.BytesIO(data)
     lines = [line.decode()[:-1] for line in stream.readlines(HEAD_BYTES)[:HEAD_LINES]]
     lines += [line.decode()[:-1] for _, line in zip(range(20 - len(lines)), stream, strict=False)]
@@ -67,8 +69,8 @@ def _utf8(source: Source, version: tuple[int, int], encoding: str | None) -> byt
         except (LookupError, UnicodeError) as error:
             raise InputError(f"{source.name} cannot be read with --encoding {encoding}: {error}") from None
     else:
-        found = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-        text = "\0" if found is None else str(found)
+        matches = charset_normalizer.from_bytes(raw, cp_isolation=ENCODINGS, threshold=1)
+        text = str(min(matches, key=lambda match: match.encoding == "cp1252", default="\0"))  # it fits nearly any bytes
     if "\0" in text:
         raise InputError(f"{source.name} is damaged, or in no format that tightframe reads; if text, give --encoding")
     data = text.removeprefix("\ufeff").removesuffix("\x1a").encode()
