@@ -17,7 +17,7 @@ CLEAN_CUT = 0.25  # of the edges that chance would cut
 USELESS_CUT = 0.5  # and the share from which the graph is no guide to the classes
 HANDICAPS = (1, 0.9, 0.6)  # the roughness at which the balanced, the plain and the graph's scores count alike
 DECISIVENESS = 6
-STEPS = 3
+STEPS, STEPS_IN_A_LINE = 3, 24
 
 
 def auto_scores(graph: Graph, frame: HaarFrame, labelled: Indices, one_hot: Floats, reached: Mask, seed: int) -> Floats:
@@ -40,7 +40,7 @@ def auto_scores(graph: Graph, frame: HaarFrame, labelled: Indices, one_hot: Floa
     scores = _blend(candidates, edges)
     trust = max(graph_share**2, 1 - crossing / (USELESS_CUT * by_chance))
     if trust > 0.01:
-        scores += trust * (diffused(sharpened(graph), scores, labelled, one_hot, average) - scores)
+        scores += trust * (diffused(graph, scores, labelled, one_hot, average) - scores)
     return scores
 
 
@@ -68,14 +68,17 @@ def _blend(candidates: list[Floats], edges: Edges) -> Floats:
     return np.asarray(sum(float(w) * scores for w, scores in zip(weights / weights.sum(), candidates, strict=True)))
 
 
-def diffused(weights: Sparse, scores: Floats, labelled: Indices, one_hot: Floats, average: Floats) -> Floats:
+def diffused(graph: Graph, scores: Floats, labelled: Indices, one_hot: Floats, average: Floats) -> Floats:
     """A few rounds in which each vertex takes the mean of its neighbours, the labels being held fixed.
 
     Each round restores the scores' means and their spread, which would otherwise fade into one class.
     """
+    weights = sharpened(graph)
+    # A step carries the less far the fewer the dimensions.
+    steps = STEPS if graph.points is None else max(STEPS, STEPS_IN_A_LINE // graph.points.shape[1])
     inverse_degrees = 1 / np.maximum(weights @ np.ones((len(scores), 1), np.float32), 1e-30)
     mean, spread = average @ scores, _centred(scores, average)[1]
-    for _ in range(STEPS):
+    for _ in range(steps):
         scores = as_shares(scores)
         scores[labelled] = one_hot
         scores, faded = _centred(inverse_degrees * (weights @ scores), average)

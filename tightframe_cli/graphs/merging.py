@@ -17,15 +17,15 @@ def sharpened(graph: Graph) -> Sparse:
     """The weights as float32, at most 1, raised to a power that makes near neighbours count far more than the rest.
 
     In many dimensions all neighbours are about equally far, and their weights nearly equal. The power is limited by
-    the spread of the logarithms that it leads to, and more tightly where the weights may not stand for distances.
+    the dimension and by the spread of logarithms that it leads to, tightly where weights may not stand for distances.
     """
     if not graph.weights.nnz:
         return graph.weights
     logs = np.log(graph.weights.data).astype(np.float32)
-    most_spread = 1.0 if graph.points is None else 3.5
-    power = max(1.0, most_spread / max(float(logs[:: 1 + len(logs) // 2**16].std()), most_spread / MOST_POWER))
+    spread = float(logs[:: 1 + len(logs) // 2**16].std()) or 1.0
+    power = 1 / spread if graph.points is None else min(3.5 / spread, graph.points.shape[1] / 2)
     logs -= logs.max()
-    logs *= power
+    logs *= min(max(power, 1.0), MOST_POWER)
     return with_data(graph.weights, np.exp(np.maximum(logs, -60, out=logs), out=logs))
 
 
