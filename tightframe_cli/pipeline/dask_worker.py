@@ -6,6 +6,7 @@ its own version before it unpacks anything.
 
 import pickle
 import threading
+import traceback
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +16,7 @@ from distributed.protocol.pickle import dumps
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from tightframe_cli.errors import InputError
 from tightframe_cli.parallel import use_threads
 
 Parcel = NDArray[np.uint8]
@@ -32,14 +34,25 @@ def unpack(parcel: Parcel) -> Any:
 
 
 def apply(function: Parcel, item: Parcel) -> Parcel:
-    """`function(item)` on one core. The worker unpacks a function once, and its threads share it."""
+    """`function(item)` on one core."""
+    try:
+        compute = _unpacked_once(function)
+        with use_threads(1):
+            return pack(compute(unpack(item)))
+    except (InputError, ImportError, MemoryError):
+        raise
+    except Exception:
+        failure = traceback.format_exc()  # as text: Dask leaves a task pending if its error does not pickle well
+    raise RuntimeError(f"a task failed on a Dask worker:\n{failure}")
+
+
+def _unpacked_once(function: Parcel) -> Any:
     with _unpacking:
         if id(function) not in _functions:
             _functions[id(function)] = unpack(function)
             weakref.finalize(function, _functions.pop, id(function))
             threadpool_limits(1)  # for good, or a task that ends would lift the limit from those still running
-    with use_threads(1):
-        return pack(_functions[id(function)](unpack(item)))
+        return _functions[id(function)]
 
 
 def task_for(version: str) -> Callable[..., Parcel | None]:

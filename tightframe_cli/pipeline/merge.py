@@ -72,6 +72,7 @@ def merge_files(names: Sequence[str], job: JobOptions, values: str | None, ignor
         log.info("Read: %s part(s), %s column(s) on %s rows", len(parts), f"{header.count:,}", f"{header.rows.count:,}")
         if format != Format.H5 and header.options.get("keep-coefficients"):
             log.warning("the parts' coefficients are left out: only an HDF5 result can hold them")
+            header = replace(header, options={**header.options, "keep-coefficients": False})
         with _template(parts[0].record, values, job.output, format, ignore_times) as template:
             write_result(job.output, format, header, _blocks(parts, format), template)
 
