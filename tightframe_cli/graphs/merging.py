@@ -7,7 +7,7 @@ from tightframe_cli.arrays import Floats, Indices, Sparse
 from tightframe_cli.graphs.graph import Graph, at_edges, with_data
 
 SPREAD = 0.6  # of the logarithm of the random factor on each weight
-MOST_POWER = 8.0
+MOST_POWER = 4.0
 # The share of the folders that a round forces to merge. Less gives better trees, but takes more rounds.
 HASTY_SHARE, PATIENT_SHARE = 0.3, 0.05
 FEW_FOLDERS = 2000  # from here on rounds are cheap, and so patient
@@ -23,7 +23,7 @@ def sharpened(graph: Graph) -> Sparse:
         return graph.weights
     logs = np.log(graph.weights.data).astype(np.float32)
     spread = float(logs[:: 1 + len(logs) // 2**16].std()) or 1.0
-    power = 1 / spread if graph.points is None else min(3.5 / spread, graph.points.shape[1] / 2)
+    power = 1 / spread if graph.points is None else min(3.5 / spread, graph.points.shape[1] / 4)
     logs -= logs.max()
     logs *= min(max(power, 1.0), MOST_POWER)
     return with_data(graph.weights, np.exp(np.maximum(logs, -60, out=logs), out=logs))
