@@ -71,13 +71,8 @@ def test_classes_are_scored_where_no_label_was_given(tool):
     found = report(tool, "result.csv", "truth.csv")
     assert (found["scored"], found["error_rate"], found["classes"]) == (4, 0.5, ["[eel]", "cat", "dog"])
     assert (found["confusion"], found["unclassified"]) == ([[0, 1, 0], [0, 1, 0], [0, 0, 1]], [0, 0, 1])
-    assert tool("eval", "result.csv", "truth.csv").stdout.decode().splitlines()[-3].split() == [
-        "[eel]",
-        "0",
-        "1",
-        "0",
-        "0",
-    ]
+    table = tool("eval", "result.csv", "truth.csv").stdout.decode().splitlines()
+    assert table[-3].split() == ["[eel]", "0", "1", "0", "0"]
     tool.write("plain.h5", estimate=[0, 0, 1, 1], truth=[0, 1, 1, 1], labels=[0, np.nan, np.nan, 1])
     assert report(tool, "plain.h5", "plain.h5", "--labels", "plain.h5")["error_rate"] == 0.5
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tightframe_cli.arrays import Floats
+from tightframe_cli.arrays import Floats, Indices
 from tightframe_cli.estimators.baselines import prepare_baseline
 from tightframe_cli.estimators.denoise import prepare_denoiser
 from tightframe_cli.estimators.methods import with_defaults
@@ -60,7 +60,7 @@ def _errors(sample: Sample, sigma: float) -> Iterator[tuple[GraphKind | None, La
     """Each setting's errors at the parameters tried."""
     for name in GRAPHS:
         graph, _ = build_graph(sample.points, GraphOptions(graph=name))
-        trial = _trial(sample, sigma, graph)
+        trial = _trial(sample, sigma, graph, graph.components)
         for kind in Laplacian:
             frame = _frame(graph, kind)
             yield name, kind, Method.FRAME, threshold_curve(frame, trial, THRESHOLDS)
@@ -68,15 +68,16 @@ def _errors(sample: Sample, sigma: float) -> Iterator[tuple[GraphKind | None, La
             yield name, kind, Method.EIGEN_TRUNCATE, _at_its_best(Method.EIGEN_TRUNCATE, graph, frame.basis, trial)
 
     graph, defaults = build_graph(sample.points, GraphOptions())
+    trial = _trial(sample, sigma, graph, np.zeros(graph.size, int))  # kernels know nothing of components
     for method in Method.KERNEL_SMOOTH, Method.KERNEL_RIDGE:
-        yield None, None, method, _at_its_best(method, graph, None, _trial(sample, sigma, graph))
+        yield None, None, method, _at_its_best(method, graph, None, trial)
     auto = prepare_denoiser(graph, _frame(graph, Laplacian.UNNORM), with_defaults(EstimatorOptions()), 0)
     estimate = auto(sample.values[graph.order, None]).estimate[:, 0]
     yield defaults.graph, Laplacian.UNNORM, Method.AUTO, np.mean((estimate - sample.truth[graph.order]) ** 2)
 
 
-def _trial(sample: Sample, sigma: float, graph: Graph) -> Trial:
-    return Trial.of(sample.values[graph.order, None], sample.truth[graph.order, None], sigma, graph.components)
+def _trial(sample: Sample, sigma: float, graph: Graph, components: Indices) -> Trial:
+    return Trial.of(sample.values[graph.order, None], sample.truth[graph.order, None], sigma, components)
 
 
 def _frame(graph: Graph, kind: Laplacian) -> ExactFrame:

@@ -70,7 +70,7 @@ def draw_cloud(axes: Axes, scene: Scene, values: Floats, paint: Paint, priority:
     else:
         area = np.clip((5e3 if is_line else 2.4e4) / n, 1.5, 60) * (0.6 if scene.edges is not None else 1)
         area *= 1 if scene.depth is None else np.linspace(0.5, 1.3, n)  # a hint of perspective
-        rim = {"edgecolors": "0.25", "linewidths": 0.25 if n <= 3000 else 0}
+        rim = {"edgecolors": "0.25", "linewidths": 0.25 if n <= 1500 else 0}
         axes.scatter(*places.T, s=area, c=paint(values[order]), rasterized=n > 3000, zorder=2, **rim)  # type: ignore[arg-type, misc]
     if scene.edges is not None:
         lines = list(scene.places[scene.edges])
