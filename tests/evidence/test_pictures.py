@@ -33,7 +33,7 @@ def drawn(scene, values, estimate=None):
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     tool = Tool(tmp_path_factory.mktemp("built"))
-    tool("build-frame", POINTS, "--store-matrices", "-o", "frame.h5")
+    tool("build-frame", POINTS, "--bands", 6, "--store-matrices", "-o", "frame.h5")
     return tool
 
 
@@ -49,7 +49,7 @@ def test_names_are_drawn_as_they_are(tool):
 def test_stored_and_computed_atoms_are_the_same_picture(built):
     options = "--at", 17, "--band", "2,5", "--unroll"
     assert "Reused: the matrices" in built("plot", "atoms", "frame.h5", *options, "-o", "stored.png").stderr
-    built("plot", "atoms", POINTS, *options, "-o", "computed.png")
+    built("plot", "atoms", POINTS, "--bands", 6, *options, "-o", "computed.png")
     stored, computed = (matplotlib.image.imread(built.folder / name) for name in ("stored.png", "computed.png"))
     np.testing.assert_allclose(stored, computed, atol=0.02)
     assert (stored[..., 0] - stored[..., 2] > 0.4).any()  # the red peak
@@ -68,7 +68,7 @@ def test_mistakes_are_refused_and_harm_nothing(built):
     before = (built.folder / "frame.h5").read_bytes()
     assert "also an input" in built.refuses("plot", "filters", "frame.h5", "--format", "png", "-o", "frame.h5")
     assert ".png, .svg or .pdf" in built.refuses("plot", "filters", "frame.h5", "-o", "bank.jpg")
-    assert "from 0 to 7" in built.refuses("plot", "atoms", "frame.h5", "--band", 8, "-o", "none.png")
+    assert "from 0 to 5" in built.refuses("plot", "atoms", "frame.h5", "--band", 6, "-o", "none.png")
     assert (built.folder / "frame.h5").read_bytes() == before
     assert not (built.folder / "none.png").exists()
 

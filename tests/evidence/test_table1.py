@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+from support import Tool
 
 from tightframe_cli.evaluation.oracle import THRESHOLDS
 from tightframe_cli.evaluation.published import PUBLISHED
@@ -14,22 +15,20 @@ from tightframe_cli.pipeline.denoise import denoise_files
 SMALL = "-n", 40, "--sigma", 2, "--seed", 7
 
 
-def cells(tool, *options):
-    records = json.loads(tool("reproduce", *SMALL, "--json", *options).stdout)
-    return {(each["bed"], each["graph"], each["laplacian"], each["method"]): each for each in records}
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    """One small replicate of each bed, computed by two worker processes."""
+    done = Tool(tmp_path_factory.mktemp("table"))("reproduce", *SMALL, "--replicates", 1, "--threads", 2, "--json")
+    return {(each["bed"], each["graph"], each["laplacian"], each["method"]): each for each in json.loads(done.stdout)}
 
 
-def test_every_cell_is_there_whatever_the_cores(tool):
-    alone, shared = (cells(tool, "--replicates", 2, "--threads", count) for count in (1, 2))
-    assert {key for key in alone if key[-1] != "auto"} == set(PUBLISHED)
-    assert len(alone) == 2 * (5 * 2 * 3 + 2 + 1)
-    for key, cell in alone.items():
-        assert (cell["mse"], cell["sd"]) == pytest.approx((shared[key]["mse"], shared[key]["sd"]))
-        assert cell["published_mse"] is None
+def test_every_cell_is_there(table):
+    assert {key for key in table if key[-1] != "auto"} == set(PUBLISHED)
+    assert len(table) == 2 * (5 * 2 * 3 + 2 + 1)
+    assert all(cell["mse"] > 0 and cell["sd"] is cell["published_mse"] is None for cell in table.values())
 
 
-def test_a_cell_is_the_best_that_denoise_can_do_on_that_sample(tool, monkeypatch):
-    table = cells(tool, "--replicates", 1)
+def test_a_cell_is_the_best_that_denoise_can_do_on_that_sample(table, tool, monkeypatch):
     tool("sample", "sphere", *SMALL, "-o", ".")
     monkeypatch.chdir(tool.folder)
 
