@@ -15,7 +15,8 @@ import h5py
 import numpy as np
 import psutil
 
-sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("", "cluster")]
+sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.insert(0, str(Path(__file__).parents[1] / "cluster"))
 
 from cluster_support import Cluster
 from support import COMMAND, Tool
