@@ -54,6 +54,16 @@ def save_samples():
     ]
 
 
+def test_damage_that_hangs_hdf5_or_crashes_scipy_is_refused(tool):
+    heap = bytearray(Path(store("result.h5", np.ones(3))).read_bytes())
+    heap[heap.index(b"GCOL") + 25] = 8  # the size of the first text
+    scipy.io.savemat("a.mat", {"P": np.ones((3, 2))})
+    matlab = bytearray(Path("a.mat").read_bytes())
+    matlab[176] = 0  # the type of the numbers
+    for name in (save("heap.h5", bytes(heap)), save("type.mat", bytes(matlab))):
+        assert f"{name} is damaged" in tool.refuses("build-graph", name, "-o", "graph.h5")
+
+
 def test_no_mutation_crashes_a_reader():
     cases = [part for case in save_samples() for part in case]
     command = [sys.executable, Path(__file__).with_name("mutants.py"), "0", str(SEEDS), *cases]

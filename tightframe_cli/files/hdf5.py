@@ -17,11 +17,20 @@ from tightframe_cli.arrays import Sparse
 from tightframe_cli.errors import InputError
 from tightframe_cli.files.atomic import atomic_output
 from tightframe_cli.files.damage import damaged, reading
+from tightframe_cli.files.heaps import check_heaps
 from tightframe_cli.files.model import Source
 from tightframe_cli.resources import require_memory
 
 FORMAT_VERSION = 1
+FORMATS = ("tightframe-graph", "tightframe-frame", "tightframe-result")
 CHUNK_BYTES = 2**20
+
+
+def open_to_read(source: Source) -> h5py.File:
+    """Without a lock, which network file systems may refuse."""
+    with reading(source.name):
+        check_heaps(source.path)
+        return h5py.File(source.path, "r", locking=False)
 
 
 @contextmanager
@@ -53,11 +62,11 @@ def own_format(source: Source) -> str | None:
     with reading(source.name):
         if not h5py.is_hdf5(source.path):
             return None
-        with h5py.File(source.path, "r", locking=False) as file:
+        with open_to_read(source) as file:
             format = file.attrs.get("format")
-            if isinstance(format, str) and format.startswith("tightframe-"):
+            if isinstance(format, str) and format in FORMATS:
                 return format
-            if {"format-version", "checksum", "fingerprint"} <= set(file.attrs):
+            if {"format-version", "checksum"} <= set(file.attrs):
                 raise damaged(source.name, "its format is unreadable")
     return None
 
@@ -69,7 +78,7 @@ def open_own(source: Source, format: str) -> Iterator[h5py.File]:
         raise InputError(
             f"{source.name} is not a {format} file" + (f" but a {found} file" if found else ", or is damaged")
         )
-    with reading(source.name, only="h5py"), h5py.File(source.path, "r", locking=False) as file:
+    with reading(source.name, only="h5py"), open_to_read(source) as file:
         with reading(source.name):
             if (version := int(file.attrs["format-version"])) > FORMAT_VERSION:
                 raise InputError(

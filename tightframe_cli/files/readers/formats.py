@@ -9,6 +9,7 @@ import h5py
 
 from tightframe_cli.errors import InputError
 from tightframe_cli.files.damage import damaged, reading
+from tightframe_cli.files.hdf5 import open_to_read
 from tightframe_cli.files.items import Item, Purpose
 from tightframe_cli.files.model import Source
 from tightframe_cli.files.readers.hdf5 import open_hdf5
@@ -61,7 +62,7 @@ def open_item(source: Source, purpose: Purpose, options: InputOptions) -> Iterat
 def _open(source: Source, purpose: Purpose, options: InputOptions, stack: ExitStack) -> Item:
     match format_of(source):
         case "hdf5":
-            return open_hdf5(stack.enter_context(h5py.File(source.path, "r", locking=False)))
+            return open_hdf5(stack.enter_context(open_to_read(source)))
         case "npy":
             from tightframe_cli.files.readers.npy import open_npy
 

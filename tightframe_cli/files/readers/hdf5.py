@@ -147,6 +147,8 @@ def _compressed(group: h5py.Group) -> Item:
 
 def _sparse(data: Any, indices: Any, indptr: Any, shape: tuple[int, int], by_rows: bool) -> Item:
     for part in (data, indices, indptr):
+        if len(part.shape) != 1:
+            return Unreadable("is not a sound sparse matrix", missed=True)
         if isinstance(part, h5py.Dataset) and (problem := _absent_data(part)):
             return Unreadable(problem, missed=True)
     if data.dtype.kind not in "biuf" or min(shape) < 1:

@@ -1,7 +1,10 @@
 """MATLAB's files up to version 7. Those of version 7.3 are HDF5."""
 
 import math
+import multiprocessing
 import warnings
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from functools import cache, partial
 from typing import Any
 
@@ -16,14 +19,22 @@ from tightframe_cli.resources import require_memory
 
 def open_matlab(source: Source) -> Item:
     def variable(name: str, shape: tuple[int, ...], kind: str) -> Item:
-        size = 16 * (sum(shape) if kind in ("sparse", "logical") else math.prod(shape))
+        size = 32 * (sum(shape) if kind in ("sparse", "logical") else math.prod(shape))
         require_memory(size, f"{source.name}::{name}", "save it with -v7.3, which is read in blocks")
-        with source.path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            return _item(loadmat(file, variable_names=[name], spmatrix=False).get(name))
+        return _item(_apart(loadmat, source, variable_names=[name], spmatrix=False).get(name))
 
-    with source.path.open("rb") as file:
-        listed = [entry for entry in whosmat(file) if not entry[0].startswith("__")]
+    listed = [entry for entry in _apart(whosmat, source) if not entry[0].startswith("__")]
     return Group({entry[0]: cache(partial(variable, *entry)) for entry in listed})
+
+
+def _apart(read: Callable[..., Any], source: Source, **how: Any) -> Any:
+    """Call one of SciPy's readers in a process of its own, since they crash on some damaged files."""
+    context = multiprocessing.get_context("fork" if "fork" in multiprocessing.get_all_start_methods() else None)
+    with warnings.catch_warnings(action="ignore"), ProcessPoolExecutor(1, context) as apart:
+        try:
+            return apart.submit(read, str(source.path), appendmat=False, **how).result()
+        except BrokenExecutor:
+            raise ValueError("its variables cannot be parsed") from None
 
 
 def _item(value: Any) -> Item:

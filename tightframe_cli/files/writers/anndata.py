@@ -15,7 +15,7 @@ from tightframe_cli.arrays import Indices
 from tightframe_cli.errors import InputError
 from tightframe_cli.files.classes import as_texts, is_text
 from tightframe_cli.files.damage import reading
-from tightframe_cli.files.hdf5 import create_array, open_to_write
+from tightframe_cli.files.hdf5 import create_array, open_to_read, open_to_write
 from tightframe_cli.files.ids import is_whole
 from tightframe_cli.files.items import Matrix
 from tightframe_cli.files.model import ResultBlock, ResultHeader, Source
@@ -58,7 +58,7 @@ def write_anndata(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock
 
 def _placement(header: ResultHeader, template: Source) -> tuple[Indices, str, type]:
     """The result's row for each observation, the part of the file that gets the estimate, and its type there."""
-    with reading(template.name), h5py.File(template.path, "r", locking=False) as file:
+    with reading(template.name), open_to_read(template) as file:
         if not is_anndata(file):
             raise InputError(f"an .h5ad output is a copy of the values' file, but {template.name} is not AnnData")
         obs, var = anndata_frame(file["obs"]), anndata_frame(file["var"])
