@@ -1,6 +1,7 @@
 """The default denoiser: candidates mixed by SURE, each mix being the pilot that guides the next candidates.
 
 Thresholding blurs a jump because atoms straddle it. Filters on a graph whose edges across the jump are weak do not.
+Everything here is in units of σ.
 """
 
 from collections.abc import Callable
@@ -11,63 +12,61 @@ import numpy as np
 from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Sparse
 from tightframe_cli.estimators.coarse import Coarsening, coarsenings
+from tightframe_cli.estimators.kriging import Kriging
 from tightframe_cli.estimators.levels import snap_to_levels
 from tightframe_cli.estimators.mixing import NUDGE, Mixture, nudges
 from tightframe_cli.estimators.smoother import Smoother
 
-CONTRASTS = (1.5, 0.7, 0.35)  # in units of σ, the difference that weakens an edge: one for each round
-COARSE_CONTRAST = 0.35
-SNAPPED_WIDTHS = 2
+CONTRASTS = (np.inf, 1.5, 0.7, 0.35)  # for each round, the step in the pilot that weakens an edge
+SNAPPED_WIDTHS = 2  # the narrowest low-pass filters are also snapped to levels
 HISTOGRAM_FROM = 200  # vertices
+SIMPLE = 0.05  # degrees of freedom per vertex, up to which an estimate leaves nothing but noise
 AT_ONCE = 2**16  # values in a stack of runs
 
 
 @dataclass(frozen=True, eq=False)
 class Auto:
+    shrink: Callable[[Floats], Floats]  # the frame's candidates
     smoother: Smoother
     coarser: list[Coarsening]
-    shrink: Callable[[Floats], Floats]  # the frame's candidates
+    kriging: Kriging | None
     nudges: Floats
 
     @classmethod
-    def on(cls, weights: Sparse, shrink: Callable[[Floats], Floats], seed: int) -> "Auto":
+    def on(cls, weights: Sparse, coordinates: Floats | None, shrink: Callable[[Floats], Floats], seed: int) -> "Auto":
         smoother, coarser = parallel.call_all(lambda: Smoother.on(weights), lambda: list(coarsenings(weights, seed)))
-        return cls(smoother, coarser, shrink, nudges(weights.shape[0], seed))
+        return cls(shrink, smoother, coarser, Kriging.on(coordinates), nudges(weights.shape[0], seed))
 
     def __call__(self, signals: Floats, sigma: Floats, revise: bool) -> tuple[Floats, Floats, Floats]:
         """The estimate of `signals` (n, s), its degrees of freedom, and σ, which it may `revise` by the residuals."""
         runs = (signals / sigma).T.astype(np.float32, order="C")[:, None] + self.nudges
         shrunk = self.shrink(runs)
-        change, freedom, variance = (
-            np.empty(signals.shape[::-1], np.float32),
-            np.empty(len(sigma)),
-            np.empty(len(sigma)),
-        )
+        change = np.empty(signals.shape[::-1], np.float32)
+        freedom, variance = np.empty((2, len(sigma)))
         for part in parallel.slices(len(sigma), AT_ONCE // self.nudges.size):
             mixture = self._mix(runs[part], shrunk[:, part], revise)
-            change[part], freedom[part], variance[part] = (
-                mixture.best_residual()[:, 0],
-                mixture.freedom(),
-                mixture.variance,
-            )
+            change[part] = mixture.best_residual()[:, 0]
+            freedom[part], variance[part] = mixture.freedom(), mixture.variance
         return signals + sigma * change.T, freedom, sigma * np.sqrt(variance)
 
     def _mix(self, runs: Floats, shrunk: Floats, revise: bool) -> Mixture:
         mixture = Mixture(runs, self.nudges)
+        if self.kriging:
+            mixture.add(self.kriging(runs, mixture.variance), favoured=True)
         mixture.add(*shrunk)
+
         pilot = None
-        for contrast in parallel.tracked((np.inf, *CONTRASTS), 1 + len(CONTRASTS), "Denoising"):
+        for contrast in parallel.tracked(CONTRASTS, len(CONTRASTS), "Denoising"):
             smoothed = self.smoother.low_pass(runs, pilot, contrast)
             mixture.add(*smoothed)
             mixture.add(*self._sharpened(runs, mixture.best(), smoothed))
             pilot = mixture.best()
-            if revise and contrast in CONTRASTS[1:]:
-                mixture.variance = _residual_variance(runs, pilot, mixture.freedom())
-        for level in self.coarser:
-            mixture.add(*level.smooth(mixture.best(), COARSE_CONTRAST))
-        if self.coarser:  # the cells' means are smooth now, but not yet their borders
-            pilot = mixture.best()
-            mixture.add(*self.smoother.low_pass(pilot, pilot, COARSE_CONTRAST)[:3])
+
+        simplicity = np.clip(2 - mixture.freedom() / (SIMPLE * self.smoother.size), 0, 1)
+        if revise:
+            self._revise_noise(mixture, simplicity)
+        mixture.caution *= simplicity
+        self._widen(mixture)
         return mixture
 
     def _sharpened(self, runs: Floats, pilot: Floats, smoothed: Floats) -> list[Floats]:
@@ -77,27 +76,33 @@ class Auto:
             candidates += [_snapped(stack, pilot) for stack in smoothed[:SNAPPED_WIDTHS]]
         return candidates
 
+    def _revise_noise(self, mixture: Mixture, simplicity: Floats) -> None:
+        """Measure σ² by what a simple estimate leaves over, or by kriging where that explains the signal.
+
+        The first estimate of σ errs upward, so these may exceed it by no more than chance.
+        """
+        left_over = np.minimum(mixture.residual_variance(), 1 + mixture.chance)
+        mixture.variance += simplicity * (left_over - 1)
+        if self.kriging:
+            credit = np.minimum(1, 2 * mixture.favoured_weight())
+            mixture.variance += credit * (np.minimum(self.kriging.nugget(mixture.runs[:, 0]), 1) - mixture.variance)
+            mixture.add(self.kriging(mixture.runs, mixture.variance), favoured=True)
+
+    def _widen(self, mixture: Mixture) -> None:
+        """On a large graph, smooth the means of ever larger cells, and then the steps between the cells."""
+        for level in self.coarser:
+            mixture.add(*level.smooth(mixture.best(), CONTRASTS[-1]))
+        if self.coarser:
+            pilot = mixture.best()
+            mixture.add(*self.smoother.low_pass(pilot, pilot, CONTRASTS[-1]))
+
 
 def _snapped(smoothed: Floats, pilot: Floats) -> Floats:
-    spreads = np.clip(_noise_left(smoothed), 0.05, 1)
-    snapped = np.empty_like(smoothed)
+    noise_left = np.sqrt(np.mean((smoothed[:, 1:] - smoothed[:, :1]) ** 2, axis=(1, 2))) / NUDGE
+    spreads, snapped = np.clip(noise_left, 0.05, 1), np.empty_like(smoothed)
 
     def snap(run: tuple[int, ...]) -> None:
         snapped[run] = snap_to_levels(smoothed[run], spreads[run[0]], pilot[run])
 
     parallel.map_all(snap, list(np.ndindex(pilot.shape[:2])))
     return snapped
-
-
-def _noise_left(stack: Floats) -> Floats:
-    """The share of the noise's standard deviation that reaches each signal's estimate."""
-    return np.asarray(np.sqrt(np.mean((stack[:, 1:] - stack[:, :1]) ** 2, axis=(1, 2))) / NUDGE)
-
-
-def _residual_variance(runs: Floats, pilot: Floats, freedom: Floats) -> Floats:
-    """σ² from what the pilot leaves over, as far as the pilot is simple enough to leave little else."""
-    n = runs.shape[2]
-    left = _noise_left(runs - pilot) ** 2
-    variance = np.mean((runs[:, 0] - pilot[:, 0]) ** 2, axis=1) / np.maximum(left, 1e-3)
-    trust = np.clip(2 - freedom / (0.08 * n), 0, 1)
-    return np.asarray(1 + trust * (variance - 1))

@@ -1,4 +1,4 @@
-"""What every method shares: centring and scaling, the noise level, gaps, counts, and the estimate of the error."""
+"""What every method shares: the noise level, gaps, counts, and the estimate of the error."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,14 +10,14 @@ import numpy as np
 from tightframe_cli.arrays import Floats, Indices
 from tightframe_cli.estimators.auto import Auto
 from tightframe_cli.estimators.baselines import prepare_baseline
-from tightframe_cli.estimators.counts import anscombe, unbiased_inverse
-from tightframe_cli.estimators.gaps import Observed, fill, reach_by_coordinates
+from tightframe_cli.estimators.centring import Standardized, component_means
+from tightframe_cli.estimators.counts import anscombe, anscombe_sigma, to_rates, unbiased_inverse
+from tightframe_cli.estimators.filling import fill
+from tightframe_cli.estimators.gaps import Observed
 from tightframe_cli.estimators.methods import EIGEN_METHODS, FRAME_OF, OPTIONS_OF
 from tightframe_cli.estimators.noise import NoiseGauge
 from tightframe_cli.estimators.pooling import PooledShrinkage
-from tightframe_cli.estimators.smoother import cap_degrees
 from tightframe_cli.estimators.thresholding import threshold_frame
-from tightframe_cli.graphs.cells import membership
 from tightframe_cli.graphs.graph import Graph
 from tightframe_cli.options import EstimatorOptions, Method, Noise
 
@@ -32,23 +32,6 @@ class Denoised:
     coefficients: Floats | None = None  # (atoms, signals) of the centred input
 
 
-@dataclass(frozen=True)
-class Standardized:
-    """values = means + scale·signals, where each component's signals have mean 0, and the largest is ±1."""
-
-    signals: Floats
-    means: Floats
-    scale: Floats
-
-    @classmethod
-    def of(cls, values: Floats, components: Indices) -> "Standardized":
-        means = component_means(values, components)
-        signals = values - means
-        scale = np.maximum(signals.max(axis=0), -signals.min(axis=0))
-        scale[scale == 0] = 1
-        return cls(np.divide(signals, scale, out=signals), means, scale)
-
-
 @dataclass(frozen=True, eq=False)
 class Denoiser:
     """A method on a graph, ready for any number of blocks of columns."""
@@ -56,7 +39,8 @@ class Denoiser:
     graph: Graph
     frame: Any  # the one that the method thresholds or keeps coefficients of
     method: Callable[..., Any]
-    gauge: NoiseGauge | None
+    gauge: NoiseGauge | None  # if σ is to be estimated
+    groups: Indices  # of vertices that are centred together
     options: EstimatorOptions
     seed: int
 
@@ -64,89 +48,82 @@ class Denoiser:
         """Denoise `values` (n, s), in which NaN is not observed. `coefficients` are those of an earlier result."""
         missing = np.isnan(values)
         if not missing.any():
-            return self._complete(values, self.graph.components, coefficients)
+            return self._complete(values, coefficients)
         found = Denoised(np.full(values.shape, np.nan), *np.full((2, values.shape[1]), np.nan))
         alike: dict[bytes, list[int]] = {}
         for column in np.flatnonzero(~missing.all(axis=0)):
             alike.setdefault(missing[:, column].tobytes(), []).append(int(column))
         for columns in alike.values():
-            part = (self._with_gaps if missing[:, columns[0]].any() else self)(values[:, columns])
+            part = (self._with_gaps if missing[:, columns[0]].any() else self._complete)(values[:, columns])
             found.estimate[:, columns], found.sigma[columns], found.risk[columns] = part.estimate, part.sigma, part.risk
         return found
 
-    def _complete(self, values: Floats, components: Indices, kept: Floats | None = None) -> Denoised:
-        counts = self.options.noise == Noise.POISSON
-        groups = components if FRAME_OF[self._name] else 0 * components  # kernels know nothing of the graph
-        standard = Standardized.of(anscombe(values) if counts else values, groups)
+    def _complete(self, values: Floats, kept: Floats | None = None) -> Denoised:
+        standard, sigma = self._standardized(values)
         signals, scale = standard.signals, standard.scale
-        if self.gauge:
-            sigma = self.gauge(values / scale)  # not the signals, in which rounding may have broken ties
-        else:
-            sigma = (1.0 if counts else self.options.sigma) / scale
         coefficients = None if kept is None else (kept / scale).astype(self.frame.atom_norms.dtype)
         if self.options.keep_coefficients and kept is None:
             coefficients = self.frame.analyze(signals)
 
-        estimate, freedom, sigma = self._apply(signals, sigma, coefficients)
-        if self._name == Method.AUTO:
-            estimate -= component_means(estimate, groups)
+        if isinstance(self.method, Auto):
+            estimate, freedom, sigma = self._auto(signals, sigma)
+        else:
+            estimate, freedom = self.method(
+                signals, sigma, **{} if coefficients is None else {"coefficients": coefficients}
+            )
         estimate, sigma = standard.means + scale * estimate, scale * sigma
-        if counts:
-            estimate, sigma = _as_rates(estimate, values, groups), np.sqrt(values.mean(axis=0))
-        share = np.minimum((freedom + groups.max() + 1) / len(values), 1)  # each mean is a degree of freedom
-        with np.errstate(over="ignore"):
-            risk = np.mean(((estimate - values) / scale) ** 2, axis=0) + (sigma / scale) ** 2 * (2 * share - 1)
-            risk = np.maximum(risk, 0) * scale * scale
+        if self.options.noise == Noise.POISSON:
+            estimate, sigma = to_rates(estimate, values, self.groups), np.sqrt(values.mean(axis=0))
+        risk = estimate_risk(estimate - values, sigma, freedom + self.groups.max() + 1)  # each mean is fitted too
         return Denoised(estimate, sigma, risk, coefficients * scale if self.options.keep_coefficients else None)
 
-    def _apply(self, signals: Floats, sigma: Floats, coefficients: Floats | None) -> tuple[Floats, Floats, Floats]:
-        """The method's estimate, its degrees of freedom, and σ."""
-        if "threshold" in OPTIONS_OF[self._name]:
-            return *self.method(signals, np.minimum(sigma, 1 / NEGLIGIBLE), coefficients=coefficients), sigma
-        if self._name != Method.AUTO:
-            return *self.method(signals, sigma), sigma
-        estimate, freedom, sigma = signals.copy(), np.full(len(sigma), float(len(signals))), sigma.copy()
+    def _standardized(self, values: Floats) -> tuple[Standardized, Floats]:
+        """The signals that a method sees, and their noise level."""
+        if self.options.noise == Noise.POISSON:
+            standard = Standardized.of(anscombe(values), self.groups)
+            return standard, anscombe_sigma(values) / standard.scale
+        standard = Standardized.of(values, self.groups)
+        if self.gauge:
+            return standard, self.gauge(standard.signals)
+        return standard, np.minimum(self.options.sigma / standard.scale, 1 / NEGLIGIBLE)
+
+    def _auto(self, signals: Floats, sigma: Floats) -> tuple[Floats, Floats, Floats]:
+        estimate, freedom = signals.copy(), np.full(len(sigma), float(len(signals)))
         if (noisy := sigma > NEGLIGIBLE).any():
             found = self.method(signals[:, noisy], sigma[noisy], revise=self.gauge is not None)
             estimate[:, noisy], freedom[noisy], sigma[noisy] = found
-        return estimate, freedom, sigma
+        return estimate - component_means(estimate, self.groups), freedom, sigma
 
     def _with_gaps(self, values: Floats) -> Denoised:
-        """For columns that miss the same vertices."""
-        graph = self.graph
-        observed = Observed.of(graph.weights, ~np.isnan(values[:, 0]))
-        gauge = self.gauge and NoiseGauge.on(observed.weights)
+        """For columns that miss the same vertices: denoise on the graph of the observed ones, and fill the others."""
+        seen = Observed.of(self.graph, ~np.isnan(values[:, 0]))
+        there = replace(
+            self, gauge=self.gauge and NoiseGauge.on(seen.weights, seen.coordinates), groups=seen.components
+        )
         if isinstance(self.method, Auto):
-            shrink = partial(_shrink_observed, self.method.shrink, observed)
-            method = Auto.on(observed.weights, shrink, self.seed)
-            components = np.unique(graph.components[observed.vertices], return_inverse=True)[1]
-            found = replace(self, method=method, gauge=gauge)._complete(values[observed.vertices], components)
-            weights = cap_degrees(graph.weights)
-            filled = [_fill_in_units(weights, observed, column, self.seed) for column in found.estimate.T]
+            shrink = partial(_shrink_observed, self.method.shrink, seen)
+            there = replace(there, method=Auto.on(seen.weights, seen.coordinates, shrink, self.seed))
+            found = there._complete(values[seen.vertices])
+            standard = Standardized.of(found.estimate, seen.components)
+            filled = fill(self.graph.weights, seen, standard.signals, self.seed)
+            estimate = _means_everywhere(standard, seen) + standard.scale * filled
         else:
-            found = self._haar_with_gaps(values, observed, gauge)
-            filled = list(np.where(observed.cells < 0, np.nan, found.estimate.T))
-        estimate = np.column_stack([reach_by_coordinates(graph, column) for column in filled])
+            found = there._haar_with_gaps(values, seen)
+            estimate = found.estimate
+        estimate = seen.reach_the_rest(self.graph, estimate)
         return replace(found, estimate=np.maximum(estimate, 0) if self.options.noise == Noise.POISSON else estimate)
 
-    def _haar_with_gaps(self, values: Floats, observed: Observed, gauge: NoiseGauge | None) -> Denoised:
+    def _haar_with_gaps(self, values: Floats, seen: Observed) -> Denoised:
         """Threshold the coefficients that the observed vertices suggest, each by its own standard deviation."""
-        counts, seen = self.options.noise == Noise.POISSON, observed.vertices
-        components = self.graph.components[seen]
-        standard = Standardized.of(anscombe(values[seen]) if counts else values[seen], components)
-        scale, signals = standard.scale, values.copy()
-        signals[seen] = standard.signals
-        sigma = gauge(values[seen] / scale) if gauge else (1.0 if counts else self.options.sigma) / scale
+        standard, sigma = self._standardized(values[seen.vertices])
+        signals = values.copy()
+        signals[seen.vertices] = standard.signals
         coefficients, norms = self.frame.analyze_observed(signals)
-        estimate = self.method(self.frame.synthesize(coefficients), sigma, coefficients=coefficients, norms=norms)[0]
-        means = observed.spread(np.broadcast_to(standard.means, standard.signals.shape).T).T
-        estimate = means + scale * estimate
-        sigma = np.sqrt(values[seen].mean(axis=0)) if counts else scale * sigma
-        return Denoised(unbiased_inverse(estimate) if counts else estimate, sigma, np.full(len(sigma), np.nan))
-
-    @property
-    def _name(self) -> Method:
-        return self.options.method or Method.AUTO
+        estimate, _ = self.method(self.frame.synthesize(coefficients), sigma, coefficients=coefficients, norms=norms)
+        estimate, sigma = _means_everywhere(standard, seen) + standard.scale * estimate, standard.scale * sigma
+        if self.options.noise == Noise.POISSON:
+            estimate, sigma = unbiased_inverse(estimate), np.sqrt(np.nanmean(values, axis=0))
+        return Denoised(estimate, sigma, np.full(len(sigma), np.nan))
 
 
 def prepare_denoiser(graph: Graph, frame: Any, options: EstimatorOptions, seed: int = 0) -> Denoiser:
@@ -155,38 +132,29 @@ def prepare_denoiser(graph: Graph, frame: Any, options: EstimatorOptions, seed: 
     frame = frame.basis if name in EIGEN_METHODS else frame
     method: Callable[..., Any]
     if name == Method.AUTO:
-        method = Auto.on(graph.weights, PooledShrinkage.of(frame, cap_degrees(graph.weights)), seed)
+        method = Auto.on(graph.weights, graph.coordinates, PooledShrinkage.of(frame, graph.weights), seed)
     elif "threshold" in OPTIONS_OF[name]:
         method = partial(threshold_frame, frame, threshold=options.threshold, rule=options.rule)
     else:
         method = prepare_baseline(graph, frame, options)
     is_unknown = options.sigma is None and options.noise != Noise.POISSON
-    return Denoiser(graph, frame, method, NoiseGauge.on(graph.weights) if is_unknown else None, options, seed)
+    gauge = NoiseGauge.on(graph.weights, graph.coordinates) if is_unknown else None
+    groups = graph.components if FRAME_OF[name] else np.zeros(graph.size, int)  # kernels know nothing of the graph
+    return Denoiser(graph, frame, method, gauge, groups, options, seed)
 
 
-def component_means(values: Floats, components: Indices) -> Floats:
-    """The mean of each vertex's component, in a shape that broadcasts to that of `values` (n, s)."""
-    count = components.max() + 1
-    first = np.zeros(count, np.intp)
-    first[components] = np.arange(len(components))
-    if count == 1:  # offsets from one member keep the digits of large values, and constants exact
-        return np.asarray(values[first] + (values - values[first]).mean(axis=0))
-    sums = membership(components, count).T @ (values - values[first][components])
-    return np.asarray((values[first] + sums / np.maximum(np.bincount(components), 1)[:, None])[components])
+def estimate_risk(residuals: Floats, sigma: Floats, freedom: Floats) -> Floats:
+    """SURE for the mean squared error, but no less than the noise that so many degrees of freedom must let through."""
+    share = np.minimum(freedom / len(residuals), 1)
+    with np.errstate(over="ignore", invalid="ignore"):
+        sure = np.einsum("ij,ij->j", residuals, residuals) / len(residuals) + sigma**2 * (2 * share - 1)
+        return np.asarray(np.maximum(sure, sigma**2 * share / 2))
 
 
-def _as_rates(transformed: Floats, counts: Floats, components: Indices) -> Floats:
-    """Rates with the counts' total in each component."""
-    rates = unbiased_inverse(transformed)
-    found, wanted = component_means(rates, components), component_means(counts, components)
-    return np.where(found > 0, rates * (wanted / np.where(found > 0, found, 1)), wanted)
-
-
-def _shrink_observed(shrink: Callable[[Floats], Floats], observed: Observed, signals: Floats) -> Floats:
+def _shrink_observed(shrink: Callable[[Floats], Floats], seen: Observed, signals: Floats) -> Floats:
     """The stored frame's candidates, for signals on the observed vertices."""
-    return shrink(observed.spread(signals)).take(observed.vertices, axis=-1)
+    return shrink(seen.spread(signals)).take(seen.vertices, axis=-1)
 
 
-def _fill_in_units(weights: Any, observed: Observed, values: Floats, seed: int) -> Floats:
-    standard = Standardized.of(values[:, None], np.zeros(len(values), int))
-    return np.asarray(standard.means[0] + standard.scale * fill(weights, observed, standard.signals[:, 0], seed))
+def _means_everywhere(standard: Standardized, seen: Observed) -> Floats:
+    return seen.spread(np.broadcast_to(standard.means, standard.signals.shape).T).T

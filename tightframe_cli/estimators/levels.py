@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tightframe_cli.arrays import Floats
+from tightframe_cli.arrays import Floats, Indices
 
 STEP = 0.05  # of the histogram, in units of σ
 BLUR = 0.1
-REACH = 100  # values further from the middle are left alone
-SAMPLE = 2**16
+MOST_BINS = 2**12  # the histogram is a circle, around which a wider range of values is wound
+SAMPLE = 2**15
 
 
 def snap_to_levels(smoothed: Floats, spread: float, pilot: Floats) -> Floats:
@@ -16,30 +16,30 @@ def snap_to_levels(smoothed: Floats, spread: float, pilot: Floats) -> Floats:
     The histogram is squared, so that its peaks count for more. Where it is flat, as for a ramp, nothing moves.
     """
     sample = pilot[:: 1 + len(pilot) // SAMPLE]
-    middle = sample.mean(dtype=float)
-    first = np.floor((max(sample.min(), middle - REACH) - 1) / STEP)
-    count = max(2, int((min(sample.max(), middle + REACH) + 1) / STEP - first))
-    grid = STEP * np.arange(count)
-
-    cell, share = _on_grid(sample, first, count)
-    histogram = np.bincount(cell, 1 - share, count) + np.bincount(cell + 1, share, count)
-    histogram[[0, -1]] = 0
-    prior = _blurred(histogram, BLUR) ** 2
-    mass = _blurred(prior, spread)
-    pull = ((_blurred(prior * grid, spread) - grid * mass) / (mass + 1e-9)).astype(np.float32)
-    pull[[0, -1]] = 0
-    cell, share = _on_grid(smoothed, first, count)
-    return np.asarray(smoothed + pull[cell] + share * np.diff(pull)[cell])
+    bins = min(MOST_BINS, 2 ** int(np.log2((np.ptp(sample) + 8) / STEP) + 1))
+    below, share = _between_bins(sample, bins)
+    histogram = np.bincount(below, 1 - share, bins) + np.roll(np.bincount(below, share, bins), 1)
+    prior = _around(histogram, _gaussian(BLUR)[1]) ** 2
+    offsets, likelihood = _gaussian(spread)
+    pull = (_around(prior, offsets * likelihood) / (_around(prior, likelihood) + 1e-9)).astype(np.float32)
+    below, share = _between_bins(smoothed, bins)
+    return np.asarray(smoothed + pull.take(below) + share * np.diff(pull, append=pull[:1]).take(below))
 
 
-def _on_grid(values: Floats, first: float, count: int) -> tuple[Floats, Floats]:
-    """The grid point below each value, and how far the value is towards the next."""
-    position = np.clip(values * np.float32(1 / STEP) - np.float32(first), 0, count - 1.001)
+def _between_bins(values: Floats, bins: int) -> tuple[Indices, Floats]:
+    """The bin below each value, and how far the value is towards the next."""
+    position = values * np.float32(1 / STEP)
     below = np.floor(position)
-    return below.astype(np.intp), position - below
+    return below.astype(np.intp) & (bins - 1), position - below
 
 
-def _blurred(values: Floats, width: float) -> Floats:
-    half = int(7 * width / STEP)
-    kernel = np.exp(-0.5 * (np.arange(-half, half + 1) * STEP / width) ** 2)
-    return np.convolve(values, kernel)[half : half + len(values)]
+def _gaussian(width: float) -> tuple[Floats, Floats]:
+    half = int(6 * width / STEP)
+    offsets = STEP * np.arange(-half, half + 1)
+    return offsets, np.exp(-0.5 * (offsets / width) ** 2)
+
+
+def _around(circle: Floats, kernel: Floats) -> Floats:
+    """Σ_j kernel[j]·circle[i + j], with j counted from the kernel's middle."""
+    half = len(kernel) // 2
+    return np.correlate(np.concatenate([circle[-half:], circle, circle[:half]]), kernel)

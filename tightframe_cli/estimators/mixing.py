@@ -15,7 +15,8 @@ NUDGE = 0.4  # ε, in units of σ
 PROBED = 1000  # small graphs get more probes, until these cover so many vertices
 MOST_PROBES = 8
 RIDGE = 4.0  # on the weights, in units of σ²: it spreads them where SURE cannot tell candidates apart
-MOST_CANDIDATES = 100
+FAVOUR = 4.0  # degrees of freedom that a favoured candidate gets for free
+MOST_CANDIDATES = 56
 
 
 def nudges(n: int, seed: int) -> Floats:
@@ -33,14 +34,18 @@ class Mixture:
         count, _, n = runs.shape
         self.runs, self.probes = runs, nudges[1:] / np.float32(NUDGE**2 * (len(nudges) - 1))
         self.variance = np.ones(count)  # σ²
+        self.chance = 1.5 * math.sqrt(2 / n)  # how far the noise's own energy may well exceed nσ²
+        self.caution = np.full(count, self.chance)  # added to σ², lest that excess be taken for signal
+        self.favour = np.zeros(MOST_CANDIDATES)
         self.residuals = [np.zeros_like(runs)]  # f - y, which keeps its digits however large the signal is
         self.products = np.zeros((count, MOST_CANDIDATES, MOST_CANDIDATES))
         self.divergences = np.full((count, MOST_CANDIDATES), float(n))
         self.weights = np.zeros((count, MOST_CANDIDATES))
         self.weights[:, 0] = 1
 
-    def add(self, *candidates: Floats) -> None:
+    def add(self, *candidates: Floats, favoured: bool = False) -> None:
         old, new = len(self.residuals), len(self.residuals) + len(candidates)
+        self.favour[old:new] = FAVOUR * favoured
         self.residuals += [np.empty_like(self.runs) for _ in candidates]
 
         def measure(part: slice) -> tuple[Floats, Floats]:
@@ -63,7 +68,8 @@ class Mixture:
         used = len(self.residuals)
         for signal, products in enumerate(self.products[:, :used, :used]):
             quadratic = products + np.diag(RIDGE + 1e-6 * products.diagonal())
-            linear = self.variance[signal] * self.divergences[signal, :used]
+            penalties = (1 + self.caution[signal]) * self.divergences[signal, :used] - self.favour[:used]
+            linear = self.variance[signal] * penalties
             self.weights[signal, :used] = minimize_on_simplex(quadratic, linear, self.weights[signal, :used])
         mixed, weights = np.zeros_like(self.runs), self.weights.astype(np.float32)
 
@@ -82,6 +88,15 @@ class Mixture:
             spreads = abs(np.linalg.eigvalsh(centring @ self.products[signal][used][:, used] @ centring))
             freedom[signal] += np.sum(spreads / (spreads + RIDGE))
         return freedom
+
+    def residual_variance(self) -> Floats:
+        """σ², if the last mix left only noise. A smoother takes a little more noise away than its divergence says."""
+        n = self.runs.shape[2]
+        squares = np.einsum("si,sij,sj->s", self.weights, self.products, self.weights)
+        return np.asarray(squares / np.maximum(n - 1.2 * self.freedom(), n / 2))
+
+    def favoured_weight(self) -> Floats:
+        return np.asarray(self.weights @ (self.favour > 0))
 
     def _parts(self) -> list[slice]:
         return parallel.slices(self.runs.shape[2], 2**14)

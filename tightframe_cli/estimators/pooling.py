@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Sparse
+from tightframe_cli.estimators.smoother import cap_degrees
 from tightframe_cli.frames.frame import Frame
 from tightframe_cli.frames.recurrence import multiply
 
@@ -24,7 +25,7 @@ class PooledShrinkage:
 
     @classmethod
     def of(cls, frame: Frame, weights: Sparse) -> "PooledShrinkage":
-        n = weights.shape[0]
+        weights, n = cap_degrees(weights), weights.shape[0]
         own = np.where((degrees := weights.sum(axis=1)) > 0, degrees / 7, 1)
         neighbourhoods = (weights + sp.diags_array(own, format="csr")).astype(np.float32)
         energies = [multiply(neighbourhoods, band[:, None] ** 2) for band in frame.atom_norms.reshape(-1, n)]

@@ -7,18 +7,17 @@ the graph, so that one sparse product serves them all.
 from dataclasses import dataclass, field
 
 import numpy as np
-import scipy.sparse as sp
 
 from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Indices, Sparse
 from tightframe_cli.frames.recurrence import Recurrence, fit, multiply
 from tightframe_cli.frames.spectrum import bound_top
-from tightframe_cli.graphs.graph import at_edges, laplacian, with_data
+from tightframe_cli.graphs.graph import at_edges, laplacian, side_by_side, with_data
 from tightframe_cli.options import Laplacian
 
 WIDTHS = np.array([1.2, 4, 14, 50])  # τ, where the mean degree is 1
 ORDER = 23
-STAYS = np.exp(-(4.5**2) / 2)  # a value 4.5σ from all its neighbours is as likely its own as one of theirs
+STAYS = np.exp(-(6**2) / 2)  # a value 6σ from all its neighbours is as likely its own as one of theirs
 
 
 def cap_degrees(weights: Sparse) -> Sparse:
@@ -35,7 +34,6 @@ def cap_degrees(weights: Sparse) -> Sparse:
 class Smoother:
     weights: Sparse  # float32, in units of bound/4, with a stored zero on the diagonal
     polynomials: Floats
-    plain: Recurrence
     _copies: dict[int, tuple[Sparse, Indices]] = field(default_factory=dict)
 
     @classmethod
@@ -47,7 +45,7 @@ class Smoother:
         polynomials /= polynomials.sum(axis=1, keepdims=True)  # so that constants pass exactly
         plain = Recurrence.of(matrix, bound)
         is_edge = at_edges(plain.doubled, np.arange(weights.shape[0], dtype=np.int32)) != plain.doubled.indices
-        return cls(with_data(plain.doubled, plain.doubled.data * is_edge), polynomials, plain)
+        return cls(with_data(plain.doubled, plain.doubled.data * is_edge), polynomials)
 
     @property
     def size(self) -> int:
@@ -78,15 +76,9 @@ class Smoother:
     def _tiled(self, length: int) -> tuple[Sparse, Indices]:
         """Enough copies of the graph for `length` vertices, and where their diagonal is stored."""
         if length not in self._copies:
-            one, copies = self.weights, length // self.size
-            index = np.int32 if copies * one.nnz < 2**31 else np.int64
-            shifts = np.arange(copies, dtype=index)[:, None]
-            starts = np.append((one.indptr[:-1] + one.nnz * shifts), index(copies * one.nnz))
-            tiled = sp.csr_array((np.tile(one.data, copies), (one.indices + self.size * shifts).ravel(), starts))
-            self._copies[length] = (
-                tiled,
-                np.flatnonzero(at_edges(tiled, np.arange(length, dtype=index)) == tiled.indices),
-            )
+            tiled = side_by_side(self.weights, length // self.size)
+            rows = at_edges(tiled, np.arange(length, dtype=tiled.indices.dtype))
+            self._copies[length] = tiled, np.flatnonzero(rows == tiled.indices)
         return self._copies[length]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Indices
-from tightframe_cli.estimators.denoise import component_means
+from tightframe_cli.estimators.centring import component_means
 from tightframe_cli.estimators.rules import universal_threshold
 from tightframe_cli.estimators.thresholding import threshold_frame
 from tightframe_cli.frames.frame import Frame

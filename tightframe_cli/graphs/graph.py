@@ -88,6 +88,15 @@ def with_data(matrix: Sparse, data: Floats) -> Sparse:
     return sp.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
+def side_by_side(matrix: Sparse, copies: int) -> Sparse:
+    """The block-diagonal matrix of so many copies."""
+    n, index = matrix.shape[0], np.int32 if copies * max(matrix.nnz, matrix.shape[0]) < 2**31 else np.int64
+    shifts = np.arange(copies, dtype=index)[:, None]
+    starts = np.append(matrix.indptr[:-1].astype(index) + matrix.nnz * shifts, index(copies * matrix.nnz))
+    columns = (matrix.indices.astype(index, copy=False) + n * shifts).ravel()
+    return sp.csr_array((np.tile(matrix.data, copies), columns, starts), shape=(copies * n, copies * n))
+
+
 def renumber(matrix: Sparse, order: Indices) -> Sparse:
     """`matrix[order][:, order]`, with sorted indices."""
     rows = matrix[order]

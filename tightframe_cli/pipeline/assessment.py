@@ -11,7 +11,7 @@ import numpy as np
 from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats
 from tightframe_cli.errors import InputError
-from tightframe_cli.estimators.denoise import component_means
+from tightframe_cli.estimators.centring import component_means
 from tightframe_cli.estimators.rules import universal_threshold
 from tightframe_cli.evaluation.decay import coefficient_decay
 from tightframe_cli.evaluation.oracle import THRESHOLDS, Trial, oracle_bound, theorem_bound, threshold_curve

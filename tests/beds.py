@@ -1,0 +1,68 @@
+"""Geometries, signals and an in-process denoiser for the tests of the mathematics."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from tightframe_cli.estimators import methods
+from tightframe_cli.estimators.denoise import Denoised, prepare_denoiser
+from tightframe_cli.frames.chebyshev import estimate_frame
+from tightframe_cli.frames.eigenbasis import compute_eigenbasis
+from tightframe_cli.frames.exact import compute_frame
+from tightframe_cli.frames.haar import HaarFrame
+from tightframe_cli.graphs.build import build_graph, graph_from_adjacency
+from tightframe_cli.graphs.forest import random_forest
+from tightframe_cli.graphs.graph import Graph, laplacian
+from tightframe_cli.options import EstimatorOptions, GraphOptions
+
+
+def roll(n, seed=0):
+    """Points on a swiss roll, and where they lie on the unrolled unit square."""
+    square = np.random.default_rng([seed, n]).random((n, 2))
+    angle = np.pi * np.sqrt(1 + 8 * square[:, 0])
+    return np.column_stack([angle * np.cos(angle), 4 * np.pi**2 * square[:, 1], angle * np.sin(angle)]), square
+
+
+def jump(square):
+    return np.where(square[:, 0] > square[:, 1], 5.0, -3.0)
+
+
+def smooth(square):
+    return 3 * np.sin(5 * square[:, 0]) + 2 * np.cos(4 * square[:, 1])
+
+
+def noisy(truth, draws=4, seed=0):
+    return truth[:, None] + np.random.default_rng([seed, 99]).normal(size=(len(truth), draws))
+
+
+def mse(estimate, truth):
+    return np.mean((estimate.T - truth) ** 2)
+
+
+def graph_of(geometry, **options):
+    if isinstance(geometry, Graph):
+        return geometry
+    if sp.issparse(geometry):
+        return graph_from_adjacency(sp.coo_array(geometry))
+    return build_graph(np.asarray(geometry, float), GraphOptions(**options))[0]
+
+
+def by_rows(graph):
+    """The dense adjacency matrix in the user's order."""
+    return graph.weights.toarray()[np.ix_(graph.vertex_of_row, graph.vertex_of_row)]
+
+
+def frame_of(graph, engine="chebyshev", kind="unnorm", bands=8, base=2.0):
+    if engine == "haar":
+        return HaarFrame(random_forest(graph, 6, 0))
+    matrix = laplacian(graph.weights, kind)
+    if engine == "exact":
+        return compute_frame(compute_eigenbasis(matrix, graph.components), bands, base)
+    return estimate_frame(matrix, bands, base, None, 0)
+
+
+def denoise(geometry, values, engine="chebyshev", kind="unnorm", **options):
+    """What the command computes, with rows in the user's order."""
+    graph, options = graph_of(geometry), methods.with_defaults(EstimatorOptions(**options))
+    frame = frame_of(graph, "haar" if options.method == "haar" else engine, kind)
+    found = prepare_denoiser(graph, frame, options)(np.asarray(values, float).reshape(graph.size, -1)[graph.order])
+    return Denoised(found.estimate[graph.vertex_of_row].reshape(np.shape(values)), found.sigma, found.risk)
