@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tightframe_cli.estimators.centring import component_means, prepare_denoiser
+from tightframe_cli.estimators.centring import component_means
+from tightframe_cli.estimators.denoise import prepare_denoiser
 from tightframe_cli.estimators.methods import with_defaults
 from tightframe_cli.estimators.thresholding import threshold_frame
 from tightframe_cli.evaluation.beds import draw_sample

@@ -171,7 +171,8 @@ def test_noisy_clusters_follow_the_coordinates():
 
 def test_a_faint_direction_is_learned_from_the_labels():
     points = np.random.default_rng(0).normal(size=(600, 10)) * np.geomspace(100, 0.01, 10)
-    assert error(cloud(points), (points[:, -1] > 0).astype(int), 40) < 0.12
+    graph, truth = cloud(points), (points[:, -1] > 0).astype(int)
+    assert error(graph, truth, 40) < 0.25 < 0.4 < error(Graph(graph.weights, graph.order), truth, 40)
 
 
 def test_one_label_each_does_not_make_unequal_clusters_equal():

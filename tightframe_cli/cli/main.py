@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated
 
@@ -23,7 +24,7 @@ from tightframe_cli.cli.sample import sample
 from tightframe_cli.cli.terminal import say
 from tightframe_cli.errors import InputError
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
     "denoise": denoise,
     "classify": classify,
     "build-graph": build_graph,

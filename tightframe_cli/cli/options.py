@@ -102,4 +102,5 @@ def declare(name: str, kind: Any) -> Any:
     option = typer.Option(
         flag(name), *SHORT.get(name, []), help=HELP[panel][name], rich_help_panel=panel, show_default=False, **details
     )
-    return Annotated[str | None if "parser" in details else kind, option]
+    kind = str | None if "parser" in details else kind
+    return Annotated[kind, option]

@@ -14,7 +14,7 @@ from tightframe_cli.estimators.centring import Standardized, component_means
 from tightframe_cli.estimators.counts import anscombe, anscombe_sigma, to_rates, unbiased_inverse
 from tightframe_cli.estimators.filling import fill
 from tightframe_cli.estimators.gaps import Observed
-from tightframe_cli.estimators.methods import EIGEN_METHODS, FRAME_OF, OPTIONS_OF
+from tightframe_cli.estimators.methods import EIGEN_METHODS, FRAME_OF
 from tightframe_cli.estimators.noise import NoiseGauge
 from tightframe_cli.estimators.pooling import PooledShrinkage
 from tightframe_cli.estimators.thresholding import threshold_frame
@@ -133,7 +133,7 @@ def prepare_denoiser(graph: Graph, frame: Any, options: EstimatorOptions, seed: 
     method: Callable[..., Any]
     if name == Method.AUTO:
         method = Auto.on(graph.weights, graph.coordinates, PooledShrinkage.of(frame, graph.weights), seed)
-    elif "threshold" in OPTIONS_OF[name]:
+    elif options.rule and options.threshold is not None:
         method = partial(threshold_frame, frame, threshold=options.threshold, rule=options.rule)
     else:
         method = prepare_baseline(graph, frame, options)

@@ -39,7 +39,7 @@ class Observed:
         inside = self.cells >= 0
         estimate = np.where(inside[:, None], estimate, np.nan)
         if graph.coordinates is not None and not inside.all():
-            count = min(COORDINATE_NEIGHBOURS, np.count_nonzero(inside))
-            nearest = nearest_among(graph.coordinates[inside], graph.coordinates[~inside], int(count))
+            count = min(COORDINATE_NEIGHBOURS, int(inside.sum()))
+            nearest = nearest_among(graph.coordinates[inside], graph.coordinates[~inside], count)
             estimate[~inside] = estimate[inside][nearest].mean(axis=1)
         return estimate

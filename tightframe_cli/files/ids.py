@@ -44,7 +44,7 @@ def id_columns(
     found = index + found if index and _is_words(index[0].read()) else found + index
     if free and free[0] is table.columns[0] and not found and _first_is_id(free[0], other):
         found = [free[0]]
-    elif index == found and free and free[0] is table.columns[0] and _is_words(cells := free[0].read()):
+    elif index and index == found and free and free[0] is table.columns[0] and _is_words(cells := free[0].read()):
         found = [free[0], *index] if is_counter(index[0].read()) and is_distinct(cells) else found
     return list({id(column): column for column in (given, shared, *found) if column}.values())
 

@@ -27,7 +27,8 @@ class CellIndex:
         self.exact = Scan(points)
         self.vectors = (points / self.exact.scale).astype(np.float32)
         cells = int(np.sqrt(len(points)))
-        self.index = faiss.index_factory(points.shape[1], f"IVF{cells},Flat")
+        dimension = points.shape[1]
+        self.index = faiss.IndexIVFFlat(faiss.IndexFlatL2(dimension), dimension, cells)
         self.index.cp.niter, self.index.cp.min_points_per_centroid, self.index.cp.max_points_per_centroid = 6, 1, 64
         with parallel.blas_threads():
             self.index.train(self.vectors)

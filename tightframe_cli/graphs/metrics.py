@@ -24,7 +24,7 @@ def embed(points: Floats, metric: Metric) -> Floats:
 def to_distance(chord: Floats, metric: Metric) -> Floats:
     """1 - cos for `cosine`; kilometres along the great circle for `haversine`."""
     if metric == Metric.COSINE:
-        return chord**2 / 2
+        return np.asarray(chord**2 / 2)
     if metric == Metric.HAVERSINE:
         return np.asarray(2 * EARTH_RADIUS * np.arcsin(np.minimum(chord / 2, 1)))
     return chord

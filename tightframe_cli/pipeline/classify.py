@@ -66,7 +66,8 @@ def classify_files(geometry: str, labels: str, options: BuildOptions, method: Me
             return labels
 
         def watch(block: ResultBlock) -> None:
-            counts.update(given=int(np.sum(block.labelled)), unreached=int(np.sum(block.estimate < 0)))
+            assert block.labelled is not None
+            counts.update(given=int(block.labelled.sum()), unreached=int(np.sum(block.estimate < 0)))
 
         resolved = stage.graph.options | stage.haar.options | {"method": method, "seed": start.seed}
         width = int(np.clip(2**22 // (graph.size * classes), 1, 16))

@@ -26,6 +26,7 @@ from tightframe_cli.options import BuildOptions, Engine, FrameKind, FrameOptions
 log = logging.getLogger(__name__)
 
 EXACT_UP_TO = 2000
+SPECTRAL_DEFAULTS: dict[str, Any] = {"laplacian": Laplacian.UNNORM, "bands": FilterBank.bands, "base": FilterBank.base}
 OPTIONS_OF = {
     FrameKind.SPECTRAL: {"laplacian", "engine", "bands", "base", "order", "store_matrices"},
     FrameKind.HAAR: {"trees", "tree"},
@@ -118,7 +119,7 @@ class Start:
             raise InputError("--engine chebyshev has no eigenvectors, which are needed here; use --engine exact")
         if exact and "order" in asked:
             raise InputError("--order has no effect on the exact engine; leave it out, or use --engine chebyshev")
-        options = {"laplacian": Laplacian.UNNORM, "bands": FilterBank.bands, "base": FilterBank.base} | asked
+        options = SPECTRAL_DEFAULTS | asked
         options |= {"engine": Engine.EXACT if exact else Engine.CHEBYSHEV, "seed": self.seed}
         key = fingerprint(stage.graph.fingerprint, options | {"seed": None} if exact else options)
 
@@ -172,9 +173,8 @@ class Start:
             if value != built.get(name) and (name != "seed" or is_random):
                 was = f"with {flag(name)} {built[name]}" if name in built else "without it"
                 said = "this --tree" if name == "tree" else f"{flag(name)} {value}"
-                raise InputError(
-                    f"{said} contradicts {self.source}, which was built {was}; leave it out, or start from an earlier stage"
-                )
+                remedy = "leave it out, or start from an earlier stage"
+                raise InputError(f"{said} contradicts {self.source}, which was built {was}; {remedy}")
 
 
 def describe_graph(stage: Stage) -> str:

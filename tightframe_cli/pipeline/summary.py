@@ -26,7 +26,7 @@ class DenoiseSummary:
         assert block.risk is not None
         self.sigmas.extend(block.sigma)
         self.risks.extend(block.risk)
-        self.unfilled += np.count_nonzero(np.isnan(block.estimate))
+        self.unfilled += int(np.isnan(block.estimate).sum())
 
     def report(self) -> None:
         sigmas, risks = np.array(self.sigmas), np.array(self.risks)

@@ -96,7 +96,7 @@ def _utf8(source: Source, version: tuple[int, int], encoding: str | None) -> Lin
 
 @lru_cache(maxsize=2)
 def _bodies(text: Lines, skipped: int, width: int) -> tuple[Lines, ...]:
-    """The rows of data without the empty ones; then, as those may be missing values, with the inner ones and with all."""
+    """The rows without the empty ones; then, as those may be missing values, with the inner ones and with all."""
     data, start = text.data, sum(map(len, islice(text.stream(), skipped)))
     if data.find(b"#", start) >= 0 or (start == 0 and _EMPTY_ROW.match(b"\n" + data[:HEAD_BYTES])):
         data, start = _COMMENT_LINE.sub(b"", b"\n" + data[start:]), 1

@@ -1,0 +1,23 @@
+"""Every timing in docs/speed.md: `python tests/benchmarks/speed.py [PART...]`, on a machine that does nothing else.
+
+Jobs are timed as whole processes, and peers in the same run.
+"""
+
+import argparse
+import tempfile
+from contextlib import chdir
+
+import targets
+
+PARTS = {
+    "pygsp": targets.beside_pygsp,
+    "libraries": targets.beside_libraries,
+    "scaling": targets.scaling,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; default: all")
+    for part in parser.parse_args().parts or PARTS:
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            PARTS[part]()
