@@ -57,7 +57,7 @@ def frame_of(graph, engine="chebyshev", kind="unnorm", bands=8, base=2.0):
     matrix = laplacian(graph.weights, kind)
     if engine == "exact":
         return compute_frame(compute_eigenbasis(matrix, graph.components), bands, base)
-    return estimate_frame(matrix, bands, base, None, 0)
+    return estimate_frame(matrix, graph.weights.sum(axis=1), bands, base, None, 0)
 
 
 def denoise(geometry, values, engine="chebyshev", kind="unnorm", **options):

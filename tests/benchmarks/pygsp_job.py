@@ -4,6 +4,7 @@ Soft thresholding at t = 1 and σ = 1 in a Meyer bank of 8 bands. With no probes
 atoms get one norm, from the filter's mean square.
 """
 
+import logging
 import sys
 
 import h5py
@@ -17,6 +18,7 @@ def main(points_path, values_path, result_path, probes):
     with h5py.File(points_path) as points_file, h5py.File(values_path) as values_file:
         points, values = points_file["points"][...], values_file["values"][...]
     n = len(points)
+    logging.disable(logging.INFO)
     graph = graphs.NNGraph(points, k=7)
     graph.estimate_lmax()
     bank = filters.Meyer(graph, Nf=BANDS)

@@ -7,12 +7,15 @@ import argparse
 import tempfile
 from contextlib import chdir
 
+import survey
 import targets
 
 PARTS = {
     "pygsp": targets.beside_pygsp,
     "libraries": targets.beside_libraries,
     "scaling": targets.scaling,
+    "shapes": survey.on_shapes,
+    "commands": survey.of_commands,
 }
 
 if __name__ == "__main__":

@@ -5,8 +5,7 @@ import scipy.sparse as sp
 from hypothesis import strategies as st
 
 from tightframe_cli.frames.haar import HaarBasis
-from tightframe_cli.graphs.build import build_graph
-from tightframe_cli.graphs.graph import Graph
+from tightframe_cli.graphs.build import build_graph, graph_from_adjacency
 from tightframe_cli.graphs.trees import Tree
 from tightframe_cli.options import GraphOptions
 
@@ -63,4 +62,4 @@ def cloud(points):
 def network(rows, columns, n, weights=None):
     weights = np.ones(len(rows)) if weights is None else weights
     matrix = sp.csr_array((weights, (np.array(rows, np.int32), np.array(columns, np.int32))), shape=(n, n))
-    return Graph.from_rows(sp.csr_array(matrix + matrix.T))
+    return graph_from_adjacency(sp.coo_array(matrix + matrix.T))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats
 
 MOST_POINTS = 600
@@ -26,11 +27,11 @@ class Kriging:
         points = coordinates / abs(coordinates).max()
         lengths = np.sum(points**2, axis=1)
         squares = np.maximum(lengths[:, None] + lengths - 2 * points @ points.T, 0) * (1 - np.eye(len(points)))
-        contrasts = np.linalg.qr(np.ones((len(points), 1)), mode="complete").Q[:, 1:]
-        spectra, modes = np.linalg.eigh([-contrasts.T @ squares ** (power / 2) @ contrasts for power in POWERS])
+        priors = parallel.map_all(lambda power: _decompose(squares ** (power / 2)), POWERS)
+        spectra, modes = map(np.array, zip(*priors, strict=True))
         spectra = np.maximum(spectra / spectra[:, -1:], 1e-10)
         strengths = np.geomspace(0.5, 10 / np.median(spectra, axis=1), STRENGTHS).T
-        return cls(contrasts @ modes, strengths[:, :, None] * spectra[:, None])
+        return cls(modes, strengths[:, :, None] * spectra[:, None])
 
     def __call__(self, signals: Floats, noise_variance: Floats) -> Floats:
         """The estimate of `signals` (s, runs, n) under noise of variance `noise_variance` (s,)."""
@@ -54,3 +55,11 @@ class Kriging:
         deviance = misfits + np.log1p(self.variances).sum(axis=2)[:, None]
         likelihood = np.exp((deviance.min(axis=(0, 2), keepdims=True) - deviance) / 2)
         return np.asarray(likelihood / likelihood.sum(axis=(0, 2), keepdims=True))
+
+
+def _decompose(variogram: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues and eigenvectors of the covariance that a variogram gives to contrasts."""
+    means = variogram.mean(axis=0)
+    covariance = means + means[:, None] - variogram - 2 * means.mean()  # a mean too many puts the constant first
+    spectrum, modes = np.linalg.eigh(covariance)
+    return spectrum[1:], modes[:, 1:]

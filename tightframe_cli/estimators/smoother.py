@@ -10,7 +10,8 @@ import numpy as np
 
 from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Indices, Sparse
-from tightframe_cli.frames.recurrence import Recurrence, fit, multiply
+from tightframe_cli.frames.polynomials import fit
+from tightframe_cli.frames.recurrence import Recurrence, multiply
 from tightframe_cli.frames.spectrum import bound_top
 from tightframe_cli.graphs.graph import at_edges, laplacian, side_by_side, with_data
 from tightframe_cli.options import Laplacian

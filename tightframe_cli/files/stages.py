@@ -111,7 +111,7 @@ def _read_graph(file: h5py.File, options: dict[str, Any], print_: str) -> Stage:
     if not np.array_equal(np.sort(order), np.arange(weights.shape[0])):
         raise InputError(f"{file.filename} is damaged: its vertex order does not fit its graph; build it again")
     points, ids = (hdf5.read_array(file[name]) if name in file else None for name in ("points", "ids"))
-    graph = Graph.from_rows(weights, points, Metric(options.get("metric", Metric.EUCLIDEAN)), order)
+    graph = Graph.from_rows(weights, order, points, Metric(options.get("metric", Metric.EUCLIDEAN)))
     rows = Rows(graph.size, ids, file.attrs["id-name"], bool(file.attrs["from-edges"]))
     return Stage(rows, Part(graph, options, print_))
 
@@ -122,6 +122,7 @@ def _write_spectral(file: h5py.File, frame: SpectralFrame, graph: Graph, matrice
     hdf5.write_array(file, "atom_norms", frame.atom_norms.reshape(-1, n).take(by_row, axis=1))
     if isinstance(frame, ChebyshevFrame):
         file.attrs["spectrum-bound"] = frame.bound
+        hdf5.write_array(file, "polynomials", frame.polynomials)
         return
     hdf5.write_array(file, "eigenvalues", frame.basis.eigenvalues)
     hdf5.write_array(file, "eigenvectors", frame.basis.eigenvectors[by_row])
@@ -140,7 +141,7 @@ def _read_spectral(file: h5py.File, graph: Graph, options: dict[str, Any]) -> Sp
         return ExactFrame(basis, bank, norms)
     bound = float(file.attrs["spectrum-bound"])
     recurrence = Recurrence.of(laplacian(graph.weights, Laplacian(options["laplacian"])), bound)
-    return ChebyshevFrame(recurrence, bank, bound, options["order"], norms)
+    return ChebyshevFrame(recurrence, bank, bound, hdf5.read_array(file["polynomials"]), norms)
 
 
 def _read_trees(group: h5py.Group, graph: Graph) -> Iterator[Tree]:

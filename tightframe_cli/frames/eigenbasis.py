@@ -1,5 +1,6 @@
 """The Laplacian's eigenvectors: an orthonormal basis, and so the simplest Parseval frame."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from tightframe_cli.resources import require_memory
 
 LARGEST_COMPONENT = 32_766  # LAPACK's workspace size overflows beyond
 MATRICES_OF_MEMORY = 3.1
+THREADS_FROM = 800  # vertices; below, idle BLAS threads spin for longer than they help
 REMEDY = "use --engine chebyshev with --method auto or frame"
 
 
@@ -56,7 +58,7 @@ def compute_eigenbasis(laplacian: Sparse, components: Indices) -> Eigenbasis:
 
 def _decompose(laplacian: Sparse) -> tuple[Floats, Floats]:
     dense = laplacian.toarray(order="F")
-    with parallel.blas_threads():
+    with parallel.blas_threads() if len(dense) >= THREADS_FROM else nullcontext():
         eigenvalues, eigenvectors = scipy.linalg.eigh(dense, driver="evd", overwrite_a=True, check_finite=False)
     eigenvalues[0] = 0  # as it is in every component, but for round-off
     return np.maximum(eigenvalues, 0), eigenvectors

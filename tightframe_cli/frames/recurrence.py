@@ -11,27 +11,14 @@ from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse._sparsetools import csr_matvec, csr_matvecs  # what `@` calls, but they add in place
+from scipy.sparse._sparsetools import csc_matvecs, csr_matvec, csr_matvecs  # what `@` calls, but they add in place
 
 from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Sparse
 
 TERMS_AT_ONCE = 8
 SLICE = 2**16  # numbers in a slice of rows
-DENSE_SLICE = 2**13
-
-
-def fit(function: Callable[[Floats], Floats], bound: float, order: int) -> Floats:
-    """Chebyshev coefficients (filters, order + 1) of the filters `function(λ)` on [0, bound].
-
-    The variable is 1 - 2λ/bound, so that the coefficients sum to the response at λ = 0.
-    """
-    angles = np.pi * (np.arange(8 * order) + 0.5) / (8 * order)
-    values = function(bound * (1 - np.cos(angles)) / 2)
-    spectrum = np.fft.rfft(np.concatenate([values, values[:, ::-1]], axis=1))[:, : order + 1]
-    coefficients = (spectrum * np.exp(-1j * angles[0] * np.arange(order + 1))).real / len(angles)
-    coefficients[:, 0] /= 2
-    return np.asarray(coefficients, np.float32)
+DENSE_SLICE = 2**14
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +73,13 @@ class Recurrence:
             start(new[rows], before[rows])
             add_product(self.doubled, rows, last, new)
 
-        parallel.for_slices(advance, len(new), SLICE // new.shape[1])
+        if new.shape[1] > 1 and parallel.thread_count() == 1:
+            # The matrix is symmetric, so its rows are its columns; by columns no sum waits for the one before it.
+            matrix = self.doubled
+            start(new, before)
+            csc_matvecs(*matrix.shape, new.shape[1], matrix.indptr, matrix.indices, matrix.data, last, new)
+        else:
+            parallel.for_slices(advance, len(new), SLICE // new.shape[1])
 
 
 def multiply(matrix: Sparse, vectors: Floats) -> Floats:

@@ -8,9 +8,10 @@ import scipy.sparse as sp
 
 from tightframe_cli.arrays import Floats, Sparse
 from tightframe_cli.errors import InputError
-from tightframe_cli.graphs.graph import Graph, at_edges, with_data
+from tightframe_cli.graphs.graph import Graph, at_edges, renumber, with_data
 from tightframe_cli.graphs.metrics import embed, to_chord, to_distance
 from tightframe_cli.graphs.neighbours import Neighbours, nearest_neighbours, neighbours_within
+from tightframe_cli.graphs.ordering import fast_order
 from tightframe_cli.options import GraphKind, GraphOptions, Metric, Search
 
 log = logging.getLogger(__name__)
@@ -51,9 +52,10 @@ def build_graph(points: Floats, options: GraphOptions) -> tuple[Graph, GraphOpti
         remedy = "lower --epsilon or use --graph adaptive" if options.epsilon else "use --graph wknn"
         rows = np.arange(len(points))
         near = Neighbours(neighbours_within(coordinates, radius, remedy), np.zeros(0), rows, local=False)
-    directed = with_data(near.distances, _weights(near, kind, metric, options.bandwidth))
-    graph = Graph(_undirected(directed), near.order, points.take(near.order, axis=0), metric)
-    return graph if near.local else graph.localized(), options
+    weights = _undirected(with_data(near.distances, _weights(near, kind, metric, options.bandwidth)))
+    order = fast_order(weights, near.local)
+    rows = near.order[order]
+    return Graph(renumber(weights, order), rows, points.take(rows, axis=0), metric), options
 
 
 def graph_from_adjacency(adjacency: sp.coo_array, points: Floats | None = None) -> Graph:
@@ -77,7 +79,7 @@ def graph_from_adjacency(adjacency: sp.coo_array, points: Floats | None = None) 
     }
     if any(mended.values()):
         log.info("Adjacency: %s", ", ".join(f"{count:,} {what}" for what, count in mended.items() if count))
-    return Graph(weights, np.arange(n), points).localized()
+    return Graph.from_rows(weights, fast_order(weights, is_local=False), points, Metric.EUCLIDEAN)
 
 
 def with_defaults(options: GraphOptions, n: int) -> GraphOptions:
@@ -121,6 +123,4 @@ def _weights(near: Neighbours, kind: GraphKind, metric: Metric, bandwidth: float
 def _undirected(directed: Sparse) -> Sparse:
     """Join i and j if either points at the other."""
     directed.sort_indices()
-    weights = directed.maximum(directed.T)
-    weights.eliminate_zeros()
-    return weights
+    return directed.maximum(directed.T)  # which stores no zeros

@@ -1,12 +1,14 @@
 """The weighted graph that every later stage works on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+from scipy.sparse.csgraph import connected_components
 
+from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Indices, Sparse
 from tightframe_cli.graphs.metrics import embed
 from tightframe_cli.options import Laplacian, Metric
@@ -25,22 +27,9 @@ class Graph:
     metric: Metric = Metric.EUCLIDEAN
 
     @classmethod
-    def from_rows(
-        cls,
-        weights: Sparse,
-        points: Floats | None = None,
-        metric: Metric = Metric.EUCLIDEAN,
-        order: Indices | None = None,
-    ) -> "Graph":
-        """Renumber a symmetric matrix in the user's order, by default as reverse Cuthill–McKee does."""
-        if order is None:
-            order = reverse_cuthill_mckee(weights, symmetric_mode=True)
-        return cls(renumber(weights, order), order, None if points is None else points[order], metric)
-
-    def localized(self) -> "Graph":
-        """The same graph, renumbered by reverse Cuthill–McKee."""
-        graph = Graph.from_rows(self.weights, self.points, self.metric)
-        return Graph(graph.weights, self.order[graph.order], graph.points, self.metric)
+    def from_rows(cls, weights: Sparse, order: Indices, points: Floats | None, metric: Metric) -> "Graph":
+        """From weights and points in the user's order."""
+        return cls(renumber(weights, order), order, None if points is None else points.take(order, axis=0), metric)
 
     @property
     def size(self) -> int:
@@ -99,11 +88,25 @@ def side_by_side(matrix: Sparse, copies: int) -> Sparse:
 
 def renumber(matrix: Sparse, order: Indices) -> Sparse:
     """`matrix[order][:, order]`, with sorted indices."""
-    rows = matrix[order]
-    columns = inverse(order).astype(rows.indices.dtype)[rows.indices]
-    renumbered = sp.csr_array((rows.data, columns, rows.indptr), shape=matrix.shape)
-    renumbered.sort_indices()
-    return renumbered
+    positions = inverse(order).astype(matrix.indices.dtype)
+
+    def renumbered(part: slice) -> Sparse:
+        rows = matrix[order[part]]
+        return sp.csr_array((rows.data, positions.take(rows.indices), rows.indptr), shape=rows.shape)
+
+    return stack_rows(renumbered, len(order))
+
+
+def stack_rows(make: Callable[[slice], Sparse], count: int) -> Sparse:
+    """A matrix of `count` rows with sorted indices, made by all threads in slices that fit the cache."""
+
+    def make_sorted(part: slice) -> Sparse:
+        rows = make(part)
+        rows.sort_indices()
+        return rows
+
+    first, *others = parallel.map_all(make_sorted, parallel.slices(count, 2**14))
+    return sp.vstack([first, *others], format="csr") if others else first
 
 
 def inverse(order: Indices) -> Indices:

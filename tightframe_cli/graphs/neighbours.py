@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Indices, Sparse
-from tightframe_cli.graphs.graph import at_edges, inverse
+from tightframe_cli.graphs.graph import at_edges, inverse, stack_rows
 from tightframe_cli.graphs.scan import Scan
 from tightframe_cli.options import Search
 from tightframe_cli.resources import require_memory
@@ -121,10 +121,12 @@ def _query_tree(tree: Any, vertex_of_row: Indices, vertices: Indices, count: int
 
 
 def _within_reach(rows: Indices, distances: Floats, found: Indices, reach: Floats, n: int) -> Sparse:
-    kept = (distances <= reach[:, None] * (1 + TIE)) & (found != rows[:, None])
-    starts = np.concatenate([[0], np.count_nonzero(kept, axis=1).cumsum()])
-    index = np.int32 if starts[-1] < 2**31 else np.int64
-    return sp.csr_array((distances[kept], found[kept].astype(index, copy=False), starts.astype(index)), (len(rows), n))
+    def edges(part: slice) -> Sparse:
+        kept = (distances[part] <= reach[part, None] * (1 + TIE)) & (found[part] != rows[part, None])
+        starts = np.append(0, np.count_nonzero(kept, axis=1).cumsum()).astype(np.int32)
+        return sp.csr_array((distances[part][kept], found[part][kept].astype(np.int32), starts), (len(kept), n))
+
+    return stack_rows(edges, len(rows))
 
 
 def _places(points: Floats) -> Indices | None:

@@ -129,7 +129,7 @@ class Start:
             if exact:
                 frame = compute_frame(compute_eigenbasis(matrix, graph.components), bands, base)
             else:
-                frame = estimate_frame(matrix, bands, base, options.get("order"), self.seed)
+                frame = estimate_frame(matrix, graph.weights.sum(axis=1), bands, base, options.get("order"), self.seed)
                 options["order"] = frame.order
             return replace(stage, spectral=Part(frame, options, key))
 

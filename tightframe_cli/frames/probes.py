@@ -1,0 +1,58 @@
+"""Atom norms without the atoms: ‖Ψ‖² = E⟨Ψ, z⟩² for a vector z of random signs.
+
+Probing is the largest cost of a frame. So the probes are few, and what they leave of noise is filtered out.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from tightframe_cli import parallel
+from tightframe_cli.arrays import Floats
+from tightframe_cli.frames.recurrence import Recurrence
+
+PROBES_IN_A_SET = 4
+SAMPLE = 2**14  # vertices from which the filter is learned
+
+
+def estimate_norms(recurrence: Recurrence, polynomials: Floats, degrees: Floats, seed: int) -> Floats:
+    """‖Ψ‖ for the atoms of each of the `polynomials`, band by band."""
+    generators = np.random.default_rng([seed, 4]).spawn(2)
+    first, second = parallel.map_all(partial(_probe, recurrence, polynomials), generators, "Atom norms")
+    return np.sqrt(_wiener_mean(first, second, degrees)).ravel()
+
+
+def _probe(recurrence: Recurrence, polynomials: Floats, rng: np.random.Generator) -> Floats:
+    """An unbiased estimate of ‖Ψ‖², (bands, n), from probes that share the vertices out between them."""
+    n = recurrence.doubled.shape[0]
+    choices = np.concatenate([np.eye(PROBES_IN_A_SET), -np.eye(PROBES_IN_A_SET)], dtype=np.float32)
+    coefficients = recurrence.expand(polynomials, choices.take(rng.integers(len(choices), size=n), axis=0))
+    return np.asarray(np.square(coefficients, out=coefficients) @ np.ones(PROBES_IN_A_SET, np.float32))
+
+
+def _wiener_mean(first: Floats, second: Floats, degrees: Floats) -> Floats:
+    """The mean of two independent estimates (bands, n), less the part of its noise that can be told.
+
+    A vertex's norms go with each other and with its degree, and the noise, which the estimates' difference shows, does
+    not. Cube roots make that noise nearly Gaussian. Each band keeps its total.
+    """
+    mean, level = (first + second) / 2, np.log(np.maximum(degrees / (degrees.mean() or 1), 1e-3), dtype=np.float32)
+
+    def features(part: slice) -> Floats:
+        return np.vstack([np.cbrt(mean[:, part]), *(level[part] ** power for power in range(4))])
+
+    sample = slice(None, None, 1 + len(degrees) // SAMPLE)
+    seen, noise = features(sample).astype(float), (np.cbrt(first[:, sample]) - np.cbrt(second[:, sample])) / 2
+    covariances = np.zeros((len(seen), len(mean)))
+    covariances[: len(mean)] = noise @ noise.T
+    gains = np.linalg.lstsq(seen @ seen.T, covariances, rcond=1e-9)[0].T.astype(np.float32)
+    cleaned = np.empty_like(mean)
+
+    def clean(part: slice) -> None:
+        known = features(part)
+        roots = np.clip(known[: len(mean)] - gains @ known, known[: len(mean)] / 2, 2 * known[: len(mean)])
+        cleaned[:, part] = roots * roots * roots
+
+    parallel.for_slices(clean, len(degrees), 2**13)
+    cleaned *= mean.sum(axis=1, keepdims=True) / np.maximum(cleaned.sum(axis=1, keepdims=True), 1e-30)
+    return cleaned
