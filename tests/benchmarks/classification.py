@@ -1,37 +1,11 @@
-"""Wall time of whole processes: `classify` beside GraphLearning, and growing trees beside building the graph.
-
-`python tests/benchmarks/classification.py [classify|trees]` runs one part, or both.
-"""
-
-import subprocess
-import sys
-import tempfile
-import time
-from pathlib import Path
+"""`classify` beside GraphLearning, and growing trees beside building the graph."""
 
 import graphlearning
-import h5py
 import numpy as np
 import scipy.sparse as sp
+from timing import header, python, read, row, tightframe, write
 
-TIGHTFRAME = Path(sys.executable).with_name("tightframe")
-RIVAL = Path(__file__).resolve().with_name("graphlearning_job.py")
 POINTS, DIMENSIONS, CLASSES = 70_000, 50, 10
-
-
-def seconds(folder, *command, repeats=1):
-    """The shortest of the runs."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        subprocess.run(command, cwd=folder, check=True)
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def write(path, **datasets):
-    with h5py.File(path, "w") as file:
-        file.update(datasets)
 
 
 def clusters(truth, rng):
@@ -47,8 +21,7 @@ def manifolds(truth, rng):
 
 def rival_graph(frame_path, points, k=10):
     """GraphLearning's default weights on the same exact neighbours, which spares a second search."""
-    with h5py.File(frame_path) as file:
-        columns, starts = file["adjacency/indices"][...], file["adjacency/indptr"][...]
+    columns, starts = read(frame_path, "adjacency/indices"), read(frame_path, "adjacency/indptr")
     rows = np.repeat(np.arange(POINTS), np.diff(starts))
     lengths = np.linalg.norm(points[rows] - points[columns], axis=1)
     nearest = np.lexsort([lengths, rows])[starts[:-1, None] + np.arange(k)]
@@ -56,39 +29,31 @@ def rival_graph(frame_path, points, k=10):
     return graphlearning.weightmatrix.knn(None, k, knn_data=(found, distances))
 
 
-def time_classify(folder):
-    print("| Data | Labels | `classify` | Laplace learning | Poisson learning | Times faster |\n" + "|---" * 6 + "|")
+def beside_graphlearning():
+    header("Data", "Labels", "`classify`", "Laplace learning", "Poisson learning", "Times faster")
+    truth = np.arange(POINTS) % CLASSES
+
+    def scored(cost):
+        unlabelled = np.isnan(read("labels.h5", "labels"))
+        return cost.seconds, f"{cost.seconds:.2f} s, {np.mean(read('result.h5') != truth, where=unlabelled):.1%} wrong"
+
     for make in (clusters, manifolds):
-        rng = np.random.default_rng(0)
-        truth = np.arange(POINTS) % CLASSES
-        write(folder / "points.h5", points=(points := make(truth, rng).astype(np.float32)))
-        seconds(folder, TIGHTFRAME, "build-frame", "points.h5", "--frame", "haar", "-qo", "frame.h5")
-        sp.save_npz(folder / "graph.npz", rival_graph(folder / "frame.h5", points), compressed=False)
-        commands = [
-            [TIGHTFRAME, "classify", "frame.h5", "labels.h5", "-qo"],
-            *([sys.executable, RIVAL, method, "graph.npz", "labels.h5"] for method in ("laplace", "poisson")),
-        ]
+        write("points.h5", points=(points := make(truth, np.random.default_rng(0)).astype(np.float32)))
+        tightframe("build-frame points.h5 --frame haar -o frame.h5", repeats=1)
+        sp.save_npz("graph.npz", rival_graph("frame.h5", points), compressed=False)
         for count in (100, 1000):
-            write(folder / "labels.h5", labels=np.where(np.arange(POINTS) < count, truth, np.nan))
-            times, cells = [], []
-            for command in commands:
-                times.append(seconds(folder, *command, "result.h5", repeats=2))
-                with h5py.File(folder / "result.h5") as file:
-                    cells.append(f"{times[-1]:.2f} s, {np.mean((file['estimate'][...] != truth)[count:]):.1%} wrong")
-            print(f"| {make.__name__} | {count} | {' | '.join(cells)} | {min(times[1:]) / times[0]:.1f} |", flush=True)
+            write("labels.h5", labels=np.where(np.arange(POINTS) < count, truth, np.nan))
+            runs = [scored(tightframe("classify frame.h5 labels.h5 -o result.h5"))]
+            for method in "laplace", "poisson":
+                runs.append(scored(python("graphlearning_job.py", method, "graph.npz", "labels.h5", "result.h5")))
+            (ours, *theirs), cells = zip(*runs, strict=True)
+            row(make.__name__, f"{count:,}", *cells, f"{min(theirs) / ours:.1f}")
 
 
-def time_trees(folder):
-    print("| Points | `build-graph` | `build-frame --frame haar`, from the points | Ratio |\n" + "|---" * 4 + "|")
+def of_trees():
+    header("Points in a cube", "`build-graph`", "`build-frame --frame haar`, from the points", "Ratio")
     for n in (100_000, 1_000_000):
-        write(folder / "points.h5", points=np.random.default_rng(0).random((n, 3)))
-        graph = seconds(folder, TIGHTFRAME, "build-graph", "points.h5", "-qo", "graph.h5", repeats=2)
-        trees = seconds(folder, TIGHTFRAME, "build-frame", "points.h5", "--frame", "haar", "-qo", "frame.h5")
-        print(f"| {n:,} | {graph:.2f} s | {trees:.2f} s | {trees / graph:.1f} |", flush=True)
-
-
-if __name__ == "__main__":
-    for part in sys.argv[1:] or ["classify", "trees"]:
-        with tempfile.TemporaryDirectory() as folder:
-            {"classify": time_classify, "trees": time_trees}[part](Path(folder))
-        print()
+        write("points.h5", points=np.random.default_rng(0).random((n, 3)))
+        graph = tightframe("build-graph points.h5 -o graph.h5").seconds
+        trees = tightframe("build-frame points.h5 --frame haar -o frame.h5").seconds
+        row(f"{n:,}", f"{graph:.2f} s", f"{trees:.2f} s", f"{trees / graph:.1f}")

@@ -2,11 +2,13 @@ import pickle
 
 import numpy as np
 import pytest
+from beds import mse
 from hypothesis import given
 from hypothesis import strategies as st
 from tree_support import atoms, chain_linkage, cloud, folders, metric, seeds, trees
 
 from tightframe_cli.estimators.thresholding import threshold_frame
+from tightframe_cli.evaluation.beds import BEDS, draw_sample
 from tightframe_cli.evaluation.decay import coefficient_decay
 from tightframe_cli.frames.haar import LAST_BAND, HaarBasis, HaarFrame
 from tightframe_cli.graphs.forest import random_forest
@@ -115,23 +117,15 @@ def test_a_signal_with_no_observation_has_no_coefficients():
     assert not np.any(HaarFrame([dyadic(3)]).analyze_observed(np.full((8, 1), np.nan)))
 
 
-@pytest.mark.parametrize("bed", ["sphere", "swiss roll"])
+@pytest.mark.parametrize("bed", BEDS)
 def test_thirty_trees_denoise_clearly_better_than_one(bed):
-    rng = np.random.default_rng(0)
-    if bed == "sphere":
-        points = rng.normal(size=(500, 3))
-        points /= np.linalg.norm(points, axis=1, keepdims=True)
-        side = points[:, 2] > 0
-    else:
-        u, v = rng.random((2, 500))
-        angle = np.pi * np.sqrt(1 + 8 * u)
-        points, side = np.c_[angle * np.cos(angle), 40 * v, angle * np.sin(angle)], u > v
-    graph = cloud(points)
-    truth = np.where(side, 5.0, -3.0)[graph.order, None]
-    noisy, forest = truth + rng.normal(size=(500, 8)), random_forest(graph, 30, seed=0)
-    one, thirty = (
-        np.mean((threshold_frame(HaarFrame(forest[:k]), noisy, np.ones(8))[0] - truth) ** 2) for k in (1, 30)
-    )
+    def errors(seed):
+        sample = draw_sample(bed, 500, 1, seed)
+        graph = cloud(sample.points)
+        noisy, truth, forest = sample.values[graph.order, None], sample.truth[graph.order], random_forest(graph, 30, 0)
+        return [mse(threshold_frame(HaarFrame(forest[:k]), noisy, np.ones(1))[0], truth) for k in (1, 30)]
+
+    one, thirty = np.mean([errors(seed) for seed in range(4)], axis=0)
     assert thirty < 0.8 * one
 
 

@@ -29,7 +29,7 @@ SHAPES = {
 def test_trees_hold_every_vertex_and_are_shallow(shape):
     graph = SHAPES[shape](np.random.default_rng(0))
     for tree in random_forest(graph, 3, seed=0):
-        assert Tree.from_arrays(tree.to_arrays()).size == graph.size
+        assert Tree.checked(tree.leaves, tree.levels, tree.source).size == graph.size
         assert tree.depth <= 1 + 4 * np.log2(graph.size)
         if tree.source == Source.COORDINATES:
             assert tree.balance[0] >= 0.1

@@ -77,15 +77,15 @@ def test_a_linkage_of_other_points_is_refused():
 
 @given(trees())
 def test_a_stored_tree_is_small_and_comes_back(tree):
-    arrays = Tree(tree.leaves, tree.levels, Source.GRAPH).to_arrays()
-    again = Tree.from_arrays(arrays)
-    assert sum(array.nbytes for array in arrays.values()) == 5 * tree.size
+    again = Tree.checked(tree.leaves, tree.levels, np.uint8(1))
+    assert tree.leaves.nbytes + tree.levels.nbytes == 5 * tree.size - 1
     assert (folder_sets(again), again.source) == (folder_sets(tree), Source.GRAPH)
 
 
 @pytest.mark.parametrize(
-    "damage", [{"leaves": [0, 0, 1]}, {"leaves": [0, 1, 3]}, {"levels": [1]}, {"levels": [0, 1]}, {"source": [9]}]
+    "damage", [{"leaves": [0, 0, 1]}, {"leaves": [0, 1, 3]}, {"levels": [1]}, {"levels": [0, 1]}, {"source": 9}]
 )
 def test_a_damaged_tree_is_refused(damage):
+    stored = {"leaves": [2, 0, 1], "levels": [1, 2], "source": 0} | damage
     with pytest.raises(InputError, match="damaged"):
-        Tree.from_arrays({"leaves": [2, 0, 1], "levels": [1, 2], "source": [0]} | damage)
+        Tree.checked(**{name: np.array(value) for name, value in stored.items()})

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-import scipy.linalg
 
 from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats
 from tightframe_cli.errors import InputError
-from tightframe_cli.frames.eigenbasis import MATRICES_OF_MEMORY, Eigenbasis
+from tightframe_cli.frames.eigenbasis import MATRICES_OF_MEMORY, Eigenbasis, decompose
 from tightframe_cli.graphs.graph import Graph
 from tightframe_cli.graphs.metrics import to_chord
 from tightframe_cli.options import EstimatorOptions, Method
@@ -113,7 +112,7 @@ def prepare_baseline(graph: Graph, basis: Eigenbasis | None, options: EstimatorO
     if smoothing:
         return KernelSmoothing(coordinates, widths)
     squares = _squared_distances(coordinates, coordinates)
-    kernels = [_decompose(_gaussian_kernel(squares, w)) for w in parallel.tracked(widths, len(widths), "Kernels")]
+    kernels = [decompose(_gaussian_kernel(squares, w).T) for w in parallel.tracked(widths, len(widths), "Kernels")]
     return KernelRidge(kernels, np.array([options.ridge]) if options.ridge else RIDGES)
 
 
@@ -153,9 +152,3 @@ def _distance_range(coordinates: Floats) -> tuple[float, float]:
         return 1.0, 1.0
     nearest = squares.min(axis=1, where=apart, initial=squares.max())
     return float(np.median(nearest) ** 0.5), float(np.median(squares[apart]) ** 0.5)
-
-
-def _decompose(kernel: Floats) -> Eigenbasis:
-    with parallel.blas_threads():
-        eigenvalues, eigenvectors = scipy.linalg.eigh(kernel.T, driver="evd", overwrite_a=True, check_finite=False)
-    return Eigenbasis(np.maximum(eigenvalues, 0), eigenvectors)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.linalg import cg, splu
 
 from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
@@ -74,6 +73,8 @@ def _interpolants(weights: Sparse, unknown: Mask, guess: Floats) -> Floats:
 
 def _least(hessian: Sparse, gradient: Floats, free: Indices, start: Floats, n: int) -> Floats:
     """Move the free values to where a quadratic with this Hessian, and this gradient at `start`, is least."""
+    from scipy.sparse.linalg import cg, splu
+
     diagonal = np.maximum(hessian.diagonal(), 1e-200)
     solution = start.copy()
     if n <= DIRECT_UP_TO:

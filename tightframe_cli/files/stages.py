@@ -1,7 +1,7 @@
 """Graph and frame files. On disk everything is in the user's row order; in memory, by vertex."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
@@ -70,10 +70,8 @@ def write_stage(output: str, stage: Stage, matrices: bool = False) -> None:
         _write_graph(file, graph, stage.rows)
         if stage.spectral:
             _write_spectral(file, stage.spectral.content, graph, matrices)
-        for number, tree in enumerate(stage.haar.content.trees if stage.haar else ()):
-            group = file.create_group(f"trees/{number}")
-            for name, array in replace(tree, leaves=graph.order.astype(np.int32)[tree.leaves]).to_arrays().items():
-                hdf5.write_array(group, name, array)
+        if stage.haar:
+            _write_trees(file.create_group("trees"), stage.haar.content.trees, graph)
 
 
 def read_stage(source: Source, onto: Stage | None = None) -> Stage:
@@ -86,7 +84,7 @@ def read_stage(source: Source, onto: Stage | None = None) -> Stage:
             frame = _read_spectral(file, graph, parts["spectral"][0])
             stage = replace(stage, spectral=Part(frame, *parts["spectral"]))
         if "haar" in parts:
-            stage = replace(stage, haar=Part(HaarFrame(tuple(_read_trees(file["trees"], graph))), *parts["haar"]))
+            stage = replace(stage, haar=Part(_read_trees(file["trees"], graph), *parts["haar"]))
     return stage
 
 
@@ -100,6 +98,7 @@ def _write_graph(file: h5py.File, graph: Graph, rows: Rows) -> None:
     file.attrs.update({"id-name": rows.id_name, "from-edges": int(rows.from_edges)})
     hdf5.write_sparse(file, "adjacency", renumber(graph.weights, graph.vertex_of_row))
     hdf5.write_array(file, "order", graph.order)
+    hdf5.write_array(file, "components", graph.components[graph.vertex_of_row])
     if graph.points is not None:
         hdf5.write_array(file, "points", graph.points.take(graph.vertex_of_row, axis=0))
     if rows.ids is not None:
@@ -112,6 +111,7 @@ def _read_graph(file: h5py.File, options: dict[str, Any], print_: str) -> Stage:
         raise InputError(f"{file.filename} is damaged: its vertex order does not fit its graph; build it again")
     points, ids = (hdf5.read_array(file[name]) if name in file else None for name in ("points", "ids"))
     graph = Graph.from_rows(weights, order, points, Metric(options.get("metric", Metric.EUCLIDEAN)))
+    graph = replace(graph, known_components=hdf5.read_array(file["components"])[order])
     rows = Rows(graph.size, ids, file.attrs["id-name"], bool(file.attrs["from-edges"]))
     return Stage(rows, Part(graph, options, print_))
 
@@ -144,8 +144,18 @@ def _read_spectral(file: h5py.File, graph: Graph, options: dict[str, Any]) -> Sp
     return ChebyshevFrame(recurrence, bank, bound, hdf5.read_array(file["polynomials"]), norms)
 
 
-def _read_trees(group: h5py.Group, graph: Graph) -> Iterator[Tree]:
+def _write_trees(group: h5py.Group, trees: Sequence[Tree], graph: Graph) -> None:
+    hdf5.write_array(group, "leaves", graph.order.astype(np.int32)[np.array([tree.leaves for tree in trees])])
+    hdf5.write_array(group, "levels", np.array([tree.levels for tree in trees]))
+    hdf5.write_array(group, "sources", np.array([tree.source for tree in trees], np.uint8))
+
+
+def _read_trees(group: h5py.Group, graph: Graph) -> HaarFrame:
     vertex_of_row = graph.vertex_of_row.astype(np.int32)
-    for number in range(len(group)):
-        tree = Tree.from_arrays({name: hdf5.read_array(array) for name, array in group[str(number)].items()})
-        yield replace(tree, leaves=vertex_of_row[tree.leaves])
+
+    def by_vertex(arrays: tuple[Any, ...]) -> Tree:
+        tree = Tree.checked(*arrays)
+        return replace(tree, leaves=vertex_of_row.take(tree.leaves))
+
+    stored = (hdf5.read_array(group[name]) for name in ("leaves", "levels", "sources"))
+    return HaarFrame(parallel.map_all(by_vertex, list(zip(*stored, strict=True))))

@@ -4,7 +4,6 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
 
 from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Indices, Sparse
@@ -45,20 +44,28 @@ def compute_eigenbasis(laplacian: Sparse, components: Indices) -> Eigenbasis:
     matrices = MATRICES_OF_MEMORY * float(sizes.max()) ** 2 + (2.0 * n**2 if len(sizes) > 1 else 0)
     require_memory(8 * matrices, f"decomposing the Laplacian of {n:,} vertices", REMEDY)
     if len(sizes) == 1:
-        return Eigenbasis(*_decompose(laplacian))
+        return _of_component(laplacian)
 
     members, ends = np.argsort(components, kind="stable"), sizes.cumsum()
     blocks = laplacian[members][:, members]
     eigenvalues, eigenvectors = np.zeros(n), np.zeros((n, n), order="F")
     for part in map(slice, ends - sizes, ends):
-        eigenvalues[part], eigenvectors[members[part], part] = _decompose(blocks[part, part])
+        own = _of_component(blocks[part, part])
+        eigenvalues[part], eigenvectors[members[part], part] = own.eigenvalues, own.eigenvectors
     increasing = np.argsort(eigenvalues, kind="stable")
     return Eigenbasis(eigenvalues[increasing], eigenvectors.T[increasing].T)
 
 
-def _decompose(laplacian: Sparse) -> tuple[Floats, Floats]:
-    dense = laplacian.toarray(order="F")
-    with parallel.blas_threads() if len(dense) >= THREADS_FROM else nullcontext():
-        eigenvalues, eigenvectors = scipy.linalg.eigh(dense, driver="evd", overwrite_a=True, check_finite=False)
-    eigenvalues[0] = 0  # as it is in every component, but for round-off
-    return np.maximum(eigenvalues, 0), eigenvectors
+def _of_component(laplacian: Sparse) -> Eigenbasis:
+    basis = decompose(laplacian.toarray(order="F"))
+    basis.eigenvalues[0] = 0  # as it is in every component, but for round-off
+    return basis
+
+
+def decompose(matrix: Floats) -> Eigenbasis:
+    """The eigenvectors of a positive semidefinite matrix in Fortran order, which is overwritten."""
+    from scipy.linalg import eigh
+
+    with parallel.blas_threads() if len(matrix) >= THREADS_FROM else nullcontext():
+        eigenvalues, eigenvectors = eigh(matrix, driver="evd", overwrite_a=True, check_finite=False)
+    return Eigenbasis(np.maximum(eigenvalues, 0), eigenvectors)

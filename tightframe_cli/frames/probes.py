@@ -54,5 +54,4 @@ def _wiener_mean(first: Floats, second: Floats, degrees: Floats) -> Floats:
         cleaned[:, part] = roots * roots * roots
 
     parallel.for_slices(clean, len(degrees), 2**13)
-    cleaned *= mean.sum(axis=1, keepdims=True) / np.maximum(cleaned.sum(axis=1, keepdims=True), 1e-30)
-    return cleaned
+    return np.asarray(cleaned * (mean.sum(axis=1) / np.maximum(cleaned.sum(axis=1), 1e-30))[:, None])

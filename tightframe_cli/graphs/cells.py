@@ -2,7 +2,6 @@
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import dijkstra
 
 from tightframe_cli.arrays import Indices, Sparse
 from tightframe_cli.graphs.graph import at_edges, with_data
@@ -11,7 +10,7 @@ from tightframe_cli.graphs.graph import at_edges, with_data
 def cells_around(weights: Sparse, seeds: Indices) -> Indices:
     """For each vertex the position in `seeds` of the nearest one along heavy edges, or -1 if none can be reached."""
     lengths = with_data(weights, np.sqrt(1 - np.log(weights.data / weights.data.max(initial=0), dtype=float)))
-    nearest = dijkstra(lengths, indices=seeds, min_only=True, return_predecessors=True)[2]
+    nearest = sp.csgraph.dijkstra(lengths, indices=seeds, min_only=True, return_predecessors=True)[2]
     positions = np.full(weights.shape[0] + 1, -1, np.int32)
     positions[seeds] = np.arange(len(seeds))
     return np.asarray(positions[np.maximum(nearest, -1)])

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
 from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Indices, Sparse
@@ -25,6 +24,7 @@ class Graph:
     order: Indices
     points: Floats | None = None  # (n, d) in the user's units, by vertex
     metric: Metric = Metric.EUCLIDEAN
+    known_components: Indices | None = None
 
     @classmethod
     def from_rows(cls, weights: Sparse, order: Indices, points: Floats | None, metric: Metric) -> "Graph":
@@ -43,7 +43,10 @@ class Graph:
     @cached_property
     def components(self) -> Indices:
         """Each vertex's connected component, numbered from 0."""
-        return label_components(self.weights)
+        if self.known_components is not None:
+            return self.known_components
+        # In a symmetric matrix the strong components are the components, and finding them needs no transpose.
+        return np.asarray(sp.csgraph.connected_components(self.weights, connection="strong")[1])
 
     @cached_property
     def coordinates(self) -> Floats | None:
@@ -59,12 +62,6 @@ def laplacian(weights: Sparse, kind: Laplacian) -> Sparse:
         weights = with_data(weights, weights.data * scale[weights.indices] * at_edges(weights, scale))
         degrees = (degrees > 0).astype(float)
     return sp.diags_array(degrees, format="csr") - weights
-
-
-def label_components(weights: Sparse) -> Indices:
-    # In a symmetric matrix the strong components are the components, and finding them needs no transpose.
-    labels: Indices = connected_components(weights, connection="strong")[1]
-    return labels
 
 
 def at_edges(matrix: Sparse, values: Floats) -> Floats:

@@ -51,8 +51,6 @@ def _merge_round(weights: Sparse, volumes: Floats) -> Indices:
     That alone would take n rounds on a star. So the folders with the strongest links join their best match whether
     or not it chose them, which removes a fixed share of the folders in every round.
     """
-    from scipy.sparse.csgraph import connected_components
-
     folders = np.arange(len(volumes))
     linked, best, strength = _best_matches(weights, volumes)
     match = folders.copy()
@@ -63,7 +61,7 @@ def _merge_round(weights: Sparse, volumes: Floats) -> Indices:
     waiting = waiting[~mutual[waiting]]
     match[waiting] = waiting
     joins = sp.csr_array((np.ones(len(match)), match, np.arange(len(match) + 1)), shape=weights.shape)
-    return np.asarray(connected_components(joins, directed=False)[1])
+    return np.asarray(sp.csgraph.connected_components(joins, directed=False)[1])
 
 
 def _best_matches(weights: Sparse, volumes: Floats) -> tuple[Indices, Indices, Floats]:

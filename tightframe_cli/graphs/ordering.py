@@ -1,7 +1,7 @@
 """The vertex order in which sparse products are fast."""
 
 import numpy as np
-from scipy.sparse.csgraph import reverse_cuthill_mckee
+import scipy.sparse as sp
 
 from tightframe_cli.arrays import Indices, Sparse
 
@@ -15,7 +15,7 @@ def fast_order(weights: Sparse, is_local: bool) -> Indices:
     """
     n = weights.shape[0]
     places = np.arange(n)
-    local = places if is_local else reverse_cuthill_mckee(weights, symmetric_mode=True)
+    local = places if is_local else sp.csgraph.reverse_cuthill_mckee(weights, symmetric_mode=True)
     degrees = np.minimum(np.diff(weights.indptr)[local], RUN - 1)
     keys = (places // RUN * RUN + degrees) * n + places
     return np.asarray(local[np.sort(keys) % n])

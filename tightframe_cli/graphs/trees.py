@@ -4,11 +4,11 @@ The root is the one folder of level 1. Listing the leaves from left to right mak
 of that list, so a tree is the list and, for each two neighbours in it, the level of the smallest folder with both.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -95,18 +95,14 @@ class Tree:
             levels, depth = finer, np.repeat(depth + (children > 1), children)
         return cls.compact(folders, levels, source)
 
-    def to_arrays(self) -> dict[str, Indices]:
-        return {"leaves": self.leaves, "levels": self.levels, "source": np.array([self.source], np.uint8)}
-
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Any]) -> "Tree":
-        """The inverse of `to_arrays`."""
-        leaves, levels, source = (np.asarray(arrays[name]) for name in ("leaves", "levels", "source"))
-        sound = all(array.ndim == 1 and array.dtype.kind in "iu" for array in (leaves, levels, source))
-        sound = sound and len(leaves) == len(levels) + 1 and source.tolist() in [[kind] for kind in Source]
+    def checked(cls, leaves: Indices, levels: Indices, source: int) -> "Tree":
+        """From arrays that were read from a file."""
+        sound = all(array.ndim == 1 and array.dtype.kind in "iu" for array in (leaves, levels))
+        sound = sound and len(leaves) == len(levels) + 1 and source in list(Source)
         if not (sound and _is_permutation(leaves) and np.all((levels > 0) & (levels < len(leaves)))):
             raise InputError("a stored tree is damaged; build the frame again")
-        return cls(leaves, levels, Source(source[0]))
+        return cls(leaves, levels, Source(source))
 
     @property
     def size(self) -> int:

@@ -26,7 +26,7 @@ def describe_file(text: str, options: InputOptions) -> list[Item]:
             items += _of_stage(source)
         elif source.selector is None and hdf5.own_format(source) == own_result.FORMAT:
             items += _of_result(source)
-        parts = [part for part in describe(source, options) if not (items and "::trees/" in part[0])]
+        parts = list(describe(source, options))
     return [*items, [("Selector", "Holds"), *parts]]
 
 
