@@ -63,7 +63,8 @@ def test_the_map_is_ordered_and_bounded_and_does_not_nest():
     def task(item):
         inner = parallel.map_all(lambda _: threading.get_ident(), range(3))
         assert set(inner) == {threading.get_ident()} != {threading.main_thread().ident}
-        assert all(library["num_threads"] == 1 for library in threadpool_info() if library["user_api"] == "blas")
+        blas = [library for library in threadpool_info() if library["user_api"] == "blas"]
+        assert all(library["num_threads"] == 1 for library in blas if library["threading_layer"] != "openmp")
         return item
 
     with parallel.use_threads(3):

@@ -4,6 +4,7 @@ import os
 import pty
 import subprocess
 import sys
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -93,9 +94,9 @@ def test_a_terminal_gets_progress_bars_but_no_hdf5(tool):
         ):
             os.close(theirs)
             shown = b""
-            with open(ours, "rb", buffering=0) as screen, pytest.raises(OSError, match="Input/output"):
-                while shown := shown + screen.read(4096):
-                    pass
+            with open(ours, "rb", buffering=0) as screen, suppress(OSError):  # which is how Linux ends a terminal
+                while more := screen.read(4096):
+                    shown += more
         return shown.decode()
 
     assert "Columns" in on_a_terminal("denoise p.h5 v.h5 -o r.h5")

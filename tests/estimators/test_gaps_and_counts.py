@@ -7,6 +7,7 @@ from tightframe_cli.estimators.counts import anscombe, unbiased_inverse
 
 POINTS, SQUARE = roll(800)
 GRAPH, JUMP, SMOOTH = graph_of(POINTS), jump(SQUARE), smooth(SQUARE)
+JUMP_DEPTH = SQUARE[:, 1] - SQUARE[:, 0]  # how far a point lies on the low side
 filling_methods = pytest.mark.parametrize("method", ["auto", "haar"])
 
 
@@ -39,9 +40,9 @@ def test_a_large_hole_in_a_large_graph_is_filled():
 def test_one_gap_never_spreads(method):
     complete = noisy(JUMP, 2)
     values = complete.copy()
-    values[17, 0] = np.nan
+    values[inside := JUMP_DEPTH.argmax(), 0] = np.nan
     found, expected = (denoise(GRAPH, each, method=method).estimate for each in (values, complete))
-    assert abs(found[17, 0] - JUMP[17]) < 1
+    assert abs(found[inside, 0] - JUMP[inside]) < 1
     assert mse(found[:, 0], expected[:, 0]) < 0.01
     np.testing.assert_allclose(found[:, 1], expected[:, 1], atol=1e-3)
 
@@ -75,7 +76,7 @@ def test_counts_lose_four_fifths_of_their_error(share):
     found = denoise(GRAPH, with_gaps(counts, share), noise="poisson").estimate
     assert found.min() >= 0
     assert mse(found, rates) < 0.2 * mse(counts, rates)
-    assert found[SQUARE[:, 1] - SQUARE[:, 0] > 0.2].mean() == pytest.approx(0.2, abs=0.04)
+    assert found[JUMP_DEPTH > 0.2].mean() == pytest.approx(0.2, abs=0.04)
 
 
 @pytest.mark.parametrize("method", ["auto", "frame", "haar"])

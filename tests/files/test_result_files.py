@@ -127,7 +127,6 @@ def test_the_format_follows_the_name():
         (Format.PLY, "v.h5", {}, "must be PLY"),
         (Format.PLY, "m.ply", {"classes": texts("a", "b")}, "cannot hold classes that are text"),
         (Format.CSV, "v.csv", {"count": 10**13}, "write HDF5"),
-        (Format.NPY, "v.csv", {"options": {"keep-coefficients": True}}, "needs an HDF5 output"),
     ],
 )
 def test_an_output_is_refused_before_anything_is_computed(format, template, details, cause, tmp_path):

@@ -1,5 +1,7 @@
 """The filter bank, and the two engines against dense references."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -35,14 +37,14 @@ def the_papers_estimate(weights, y, kind, sigma, t, b=2.0, bands=8):
     x = eigenvalues * b ** (bands - 2) / eigenvalues[-1]
 
     def g(x):
-        u = np.clip((b * x - 1) / (b - 1), 0, 1)
-        return 1 - u**4 * (35 - 84 * u + 70 * u**2 - 20 * u**3)
+        exact = map(Fraction, np.clip((b * x - 1) / (b - 1), 0, 1))  # a square root would magnify rounding near 0
+        return np.array([1 - u**4 * (35 - 84 * u + 70 * u**2 - 20 * u**3) for u in exact])
 
     estimate = np.full(len(y), y.mean())
     for k in range(bands):
         zeta = g(x) if k == 0 else g(x / b**k) - g(x / b ** (k - 1))
         for vertex in range(len(y)):
-            atom = phi @ (np.sqrt(np.maximum(zeta, 0)) * phi[vertex])
+            atom = phi @ (np.sqrt(zeta.astype(float)) * phi[vertex])
             coefficient = atom @ (y - y.mean())
             estimate += np.sign(coefficient) * max(abs(coefficient) - sigma * np.linalg.norm(atom) * t, 0) * atom
     return estimate

@@ -72,7 +72,7 @@ def _run() -> int:
         say("Error: out of memory; try fewer --threads, or a machine with more")
     except BrokenPipeError:
         return 0
-    except (OSError, ConnectionError) as error:
+    except OSError as error:
         say(f"Error: {error}")
     return 1
 

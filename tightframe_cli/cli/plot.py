@@ -43,7 +43,7 @@ class Picture(Options):
     def resolved(self) -> tuple[str, str]:
         """The file and its format. Call this before importing what needs matplotlib."""
         if not find_spec("matplotlib"):
-            raise InputError("plot needs matplotlib; install the plot extra: pip install 'tightframe[plot]'")
+            raise InputError("plot needs matplotlib; install tightframe with its plot extra: pip install '.[plot]'")
         if self.output == "-" and sys.stdout.isatty():
             raise InputError("a picture cannot go to a terminal; give -o FILE.png")
         format = self.format or (Kind.PNG if self.output == "-" else Path(self.output).suffix[1:].lower())

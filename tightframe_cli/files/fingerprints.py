@@ -20,9 +20,8 @@ def fingerprint(*parts: Any) -> str:
 
 def column_digests(block: Floats) -> Indices:
     """A 64-bit hash of each column of a (rows, width) block."""
-    columns = (
-        np.where(np.isnan(column), np.nan, column.astype(np.float64) + 0.0) for column in block.T
-    )  # one NaN, one 0
+    # NaN and 0 each have several bit patterns.
+    columns = (np.where(np.isnan(column), np.nan, column.astype(np.float64) + 0.0) for column in block.T)
     return np.array([int(fingerprint(column)[:16], 16) for column in columns], dtype=np.uint64)
 
 

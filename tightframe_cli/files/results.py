@@ -40,8 +40,6 @@ def write_result(
     if format == Format.H5:
         write_own_result(output, header, blocks)
         return
-    if header.options.get("keep-coefficients") or header.options.get("keep_coefficients"):
-        raise InputError(f"--keep-coefficients needs an HDF5 output, not {format}; give -o result.h5")
     with atomic_output(output) as path:
         if format == Format.H5AD:
             write_anndata(path, header, blocks, _template(template, "hdf5", "AnnData"))

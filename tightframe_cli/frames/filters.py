@@ -10,7 +10,9 @@ from tightframe_cli.arrays import Floats
 def plateau(x: Floats, base: float) -> Floats:
     """g: 1 up to 1/b, 0 from 1 on, and a polynomial between that makes it three times differentiable."""
     u = np.clip((base * x - 1) / (base - 1), 0, 1)
-    return np.asarray(1 - u**4 * (35 - 84 * u + 70 * u**2 - 20 * u**3))
+    near = np.minimum(u, 1 - u)  # the fall is symmetric, and so computed from the end where no digits cancel
+    fall = near**4 * (35 - 84 * near + 70 * near**2 - 20 * near**3)
+    return np.where(u < 0.5, 1 - fall, fall)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ def open_workers(scheduler: str | None) -> Iterator[Workers | None]:
     elif scheduler in _open:
         yield _open[scheduler]
     elif not find_spec("distributed"):
-        raise InputError("--scheduler needs Dask; install the cluster extra: pip install 'tightframe[cluster]'")
+        raise InputError("--scheduler needs Dask; install tightframe with its cluster extra: pip install '.[cluster]'")
     else:
         from tightframe_cli.pipeline.dask_client import connect
 

@@ -14,6 +14,7 @@ from tightframe_cli.files.stages import SpectralFrame, is_stage, read_stage
 from tightframe_cli.frames.haar import HaarFrame
 from tightframe_cli.options import InputOptions
 from tightframe_cli.pipeline.inputs import open_sources
+from tightframe_cli.pipeline.shards import ShardRecord
 from tightframe_cli.pipeline.stages import describe_graph, describe_options
 
 Item = str | list[Sequence[Any]]  # a line, or a table with its header
@@ -67,6 +68,9 @@ def _energy_table(frame: SpectralFrame | HaarFrame, band: str, title: str, cells
 
 def _of_result(source: Source) -> Iterator[Item]:
     with own_result.open_result(source) as (header, _):
+        if "shard" in header.options:
+            record, header = ShardRecord.split(header, source.name)
+            yield f"Part {record.shard} of a job of {record.columns:,} column(s)"
         classes = "" if header.classes is None else f", {len(header.classes):,} classes"
         yield f"Result: {header.count:,} column(s) on {header.rows.count:,} rows{classes}"
         yield f"Options: {describe_options(header.options)}"
