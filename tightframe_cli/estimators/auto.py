@@ -16,11 +16,13 @@ from tightframe_cli.estimators.kriging import Kriging
 from tightframe_cli.estimators.levels import snap_to_levels
 from tightframe_cli.estimators.mixing import NUDGE, Mixture, nudges
 from tightframe_cli.estimators.smoother import Smoother
+from tightframe_cli.estimators.trend import Trend
 
 CONTRASTS = (np.inf, 1.5, 0.7, 0.35)  # for each round, the step in the pilot that weakens an edge
 SNAPPED_WIDTHS = 2  # the narrowest low-pass filters are also snapped to levels
 HISTOGRAM_FROM = 200  # vertices
 SIMPLE = 0.05  # degrees of freedom per vertex, up to which an estimate leaves nothing but noise
+STRETCH = 1.1  # every candidate shrinks towards the mean, which no mix of them alone could undo
 AT_ONCE = 2**16  # values in a stack of runs
 
 
@@ -30,12 +32,16 @@ class Auto:
     smoother: Smoother
     coarser: list[Coarsening]
     kriging: Kriging | None
+    trend: Trend | None
     nudges: Floats
 
     @classmethod
     def on(cls, weights: Sparse, coordinates: Floats | None, shrink: Callable[[Floats], Floats], seed: int) -> "Auto":
-        smoother, coarser = parallel.call_all(lambda: Smoother.on(weights), lambda: list(coarsenings(weights, seed)))
-        return cls(shrink, smoother, coarser, Kriging.on(coordinates), nudges(weights.shape[0], seed))
+        kriging, smoother, coarser = parallel.call_all(
+            lambda: Kriging.on(coordinates), lambda: Smoother.on(weights), lambda: list(coarsenings(weights, seed))
+        )
+        trend = kriging and Trend.of(kriging.modes[-1], smoother)
+        return cls(shrink, smoother, coarser, kriging, trend, nudges(weights.shape[0], seed))
 
     def __call__(self, signals: Floats, sigma: Floats, revise: bool) -> tuple[Floats, Floats, Floats]:
         """The estimate of `signals` (n, s), its degrees of freedom, and σ, which it may `revise` by the residuals."""
@@ -61,12 +67,14 @@ class Auto:
             mixture.add(*smoothed)
             mixture.add(*self._sharpened(runs, mixture.best(), smoothed))
             pilot = mixture.best()
+        self._separate_trend(mixture)
 
         simplicity = np.clip(2 - mixture.freedom() / (SIMPLE * self.smoother.size), 0, 1)
         if revise:
             self._revise_noise(mixture, simplicity)
         mixture.caution *= simplicity
         self._widen(mixture)
+        mixture.add(np.float32(STRETCH) * mixture.best())
         return mixture
 
     def _sharpened(self, runs: Floats, pilot: Floats, smoothed: Floats) -> list[Floats]:
@@ -75,6 +83,13 @@ class Auto:
         if self.smoother.size >= HISTOGRAM_FROM:
             candidates += [_snapped(stack, pilot) for stack in smoothed[:SNAPPED_WIDTHS]]
         return candidates
+
+    def _separate_trend(self, mixture: Mixture) -> None:
+        """Filter the signal without its smooth trend, and then krige it without the steps that this leaves."""
+        if self.kriging and self.trend:
+            trend = self.trend(pilot := mixture.best())
+            steps = self.smoother.low_pass(mixture.runs - trend, pilot - trend, CONTRASTS[2])
+            mixture.add(*steps[1:] + trend, steps[-1] + self.kriging(mixture.runs - steps[-1], mixture.variance))
 
     def _revise_noise(self, mixture: Mixture, simplicity: Floats) -> None:
         """Measure σ² by what a simple estimate leaves over, or by kriging where that explains the signal.

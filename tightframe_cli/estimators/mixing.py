@@ -16,7 +16,7 @@ PROBED = 1000  # small graphs get more probes, until these cover so many vertice
 MOST_PROBES = 8
 RIDGE = 4.0  # on the weights, in units of σ²: it spreads them where SURE cannot tell candidates apart
 FAVOUR = 4.0  # degrees of freedom that a favoured candidate gets for free
-MOST_CANDIDATES = 56
+MOST_CANDIDATES = 64
 
 
 def nudges(n: int, seed: int) -> Floats:

@@ -54,14 +54,13 @@ class Smoother:
 
     def low_pass(self, signals: Floats, pilot: Floats | None = None, contrast: float = np.inf) -> Floats:
         """The signals through each filter, (widths, ..., n), with weights times exp(-(p_i - p_j)² / 2·contrast²)."""
-        weights, diagonal = self._tiled(signals.size)
-        if pilot is None:
-            weights = weights.copy()
-        else:
-            scaled = pilot.ravel() / np.float32(contrast)
-            weights = _likelihoods(weights, scaled, scaled)
-        weights.data[diagonal] = 2 - multiply(weights, np.ones((signals.size, 1), np.float32))[:, 0]
-        return Recurrence(weights).expand(self.polynomials, signals.reshape(-1, 1)).reshape(-1, *signals.shape)
+        recurrence = Recurrence(self._doubled(signals.size, pilot, contrast))
+        return recurrence.expand(self.polynomials, signals.reshape(-1, 1)).reshape(-1, *signals.shape)
+
+    def laplacian(self, pilot: Floats, contrast: float) -> Floats:
+        """(D - W)·pilot, with the weights that `low_pass` would use."""
+        doubled = self._doubled(pilot.size, pilot, contrast)
+        return np.asarray(2 * pilot - multiply(doubled, pilot.reshape(-1, 1)).reshape(pilot.shape))
 
     def reassign(self, signals: Floats, pilot: Floats) -> Floats:
         """Each vertex's posterior mean, if a priori its value is the pilot's at one of its neighbours.
@@ -73,6 +72,17 @@ class Smoother:
             multiply(posterior, part.reshape(-1, 1)).reshape(pilot.shape) for part in (pilot, 0 * pilot + 1)
         )
         return np.asarray((values + np.float32(STAYS) * pilot) / (totals + np.float32(STAYS)))
+
+    def _doubled(self, length: int, pilot: Floats | None, contrast: float) -> Sparse:
+        """2I - (D - W), with the edges weakened where the pilot steps."""
+        weights, diagonal = self._tiled(length)
+        if pilot is None:
+            weights = weights.copy()
+        else:
+            scaled = pilot.ravel() / np.float32(contrast)
+            weights = _likelihoods(weights, scaled, scaled)
+        weights.data[diagonal] = 2 - multiply(weights, np.ones((length, 1), np.float32))[:, 0]
+        return weights
 
     def _tiled(self, length: int) -> tuple[Sparse, Indices]:
         """Enough copies of the graph for `length` vertices, and where their diagonal is stored."""

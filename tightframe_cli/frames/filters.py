@@ -12,7 +12,7 @@ def plateau(x: Floats, base: float) -> Floats:
     u = np.clip((base * x - 1) / (base - 1), 0, 1)
     near = np.minimum(u, 1 - u)  # the fall is symmetric, and so computed from the end where no digits cancel
     fall = near**4 * (35 - 84 * near + 70 * near**2 - 20 * near**3)
-    return np.where(u < 0.5, 1 - fall, fall)
+    return np.asarray(np.where(u < 0.5, 1 - fall, fall))
 
 
 @dataclass(frozen=True)
