@@ -16,7 +16,8 @@ from tightframe_cli.files.model import Columns, Rows, Source
 from tightframe_cli.files.names import plain
 from tightframe_cli.files.own_result import FORMAT, open_result
 from tightframe_cli.files.readers.formats import forget_text, open_item
-from tightframe_cli.files.sheets import Request, Sheet, choose
+from tightframe_cli.files.readings import choose
+from tightframe_cli.files.sheets import Request, Sheet
 from tightframe_cli.options import InputOptions
 
 logger = logging.getLogger(__name__)
@@ -41,7 +42,7 @@ def open_columns(
         del root
         forget_text()
         sheet.tell()
-        _check_id(sheet)
+        sheet.check_id(required=rows is not None and plain(rows.id_name) != plain(options.id or ""), expected=True)
         marks = sheet.labelled
         columns = Columns(sheet.rows, sheet.count, sheet.cells, sheet.names, sheet.matrix.flat, origin=str(source))
         columns = replace(columns, labelled=None if marks is None else lambda part: marks[:, part])
@@ -101,17 +102,6 @@ def _oriented(sheet: Sheet) -> Sheet:
     if other is None and sheet.request.purpose == "estimate":
         return sheet
     return sheet.transpose() if (turned if as_it_is != turned else transpose) else sheet
-
-
-def _check_id(sheet: Sheet) -> None:
-    """`--id` must name a column in one of the two inputs."""
-    source, option, other = sheet.request.source, sheet.request.options.id, sheet.request.other
-    if option is None or sheet.has_given_id:
-        return
-    if other is not None and plain(other.id_name) != plain(option):
-        raise InputError(f"{source.name} has no column {option!r} for --id; `tightframe info` lists what it has")
-    if sheet.rows.ids is None and sheet.names is not None:
-        logger.warning("%s has no column %r, so its rows are taken in order", source.name, option)
 
 
 class _Checked:

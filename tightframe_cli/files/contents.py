@@ -28,7 +28,7 @@ def describe(source: Source, options: InputOptions) -> list[tuple[str, str]]:
             items = below
         elif prefix:
             found = find(root, source, "values")
-            table = found.item.table() if isinstance(found.item, Matrix) else found.item
+            table = found.table()
             items = {found.path: Table(pick(table, found.columns or "*", source)[0], named=table.named)}
         lines = [line for path, item in items.items() for line in _lines(path, item)]
     return [(shlex.quote(f"{name}::{path}" if path else name), what) for path, what in lines]

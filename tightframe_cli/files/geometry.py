@@ -16,8 +16,9 @@ from tightframe_cli.files.edges import check_weights, read_edges
 from tightframe_cli.files.items import Item, Table
 from tightframe_cli.files.model import Geometry, Rows, Source
 from tightframe_cli.files.readers.formats import forget_text, format_of, open_item
+from tightframe_cli.files.readings import choose
 from tightframe_cli.files.selectors import find, patterns_of
-from tightframe_cli.files.sheets import Request, Sheet, choose
+from tightframe_cli.files.sheets import Request, Sheet
 from tightframe_cli.files.stores import REMEDY, Compressed
 from tightframe_cli.options import GeometryKind, InputOptions
 from tightframe_cli.resources import require_memory
@@ -65,13 +66,7 @@ def _sheet(root: Item, source: Source, options: InputOptions, values: Source | N
         sheet = sheet.transpose()
     elif options.transpose and values and other and not may_turn:
         raise InputError(f"--transpose has no effect on {source} and {values}; leave it out")
-    if options.id and not sheet.has_given_id:
-        if values is None:
-            raise InputError(
-                f"{source.name} has no column {options.id!r} for --id; `tightframe info` lists what it has"
-            )
-        if sheet.rows.ids is None and sheet.names is not None and other and other.ids is not None:
-            logger.warning("%s has no column %r, so its rows are taken in order", source.name, options.id)
+    sheet.check_id(required=values is None, expected=other is not None and other.ids is not None)
     sheet.tell()
     return sheet
 

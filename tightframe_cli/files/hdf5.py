@@ -142,6 +142,11 @@ def read_array(dataset: h5py.Dataset) -> NDArray[Any]:
     return decoded(dataset[...])
 
 
+def text_attribute(node: h5py.HLObject, name: str) -> str:
+    value = node.attrs.get(name, "")
+    return value.decode(errors="replace") if isinstance(value, bytes) else value if isinstance(value, str) else ""
+
+
 def decoded(array: NDArray[Any]) -> NDArray[Any]:
     """Any kind of text as Python strings; numbers as they are."""
     if array.dtype.kind not in "OSU":

@@ -8,8 +8,9 @@ from tightframe_cli.files.classes import classes_of, encode, is_text
 from tightframe_cli.files.matching import match_rows
 from tightframe_cli.files.model import Columns, Rows, Source
 from tightframe_cli.files.readers.formats import open_item
+from tightframe_cli.files.readings import choose
 from tightframe_cli.files.selectors import some
-from tightframe_cli.files.sheets import Request, choose
+from tightframe_cli.files.sheets import Request
 from tightframe_cli.options import InputOptions
 
 

@@ -1,7 +1,7 @@
 """All that the pipeline needs to read users' files.
 
-`readers` open each format as `items`; `selectors` find one; `sheets` give it ids, names and numbers; and `geometry`,
-`columns` and `hierarchy` read it for its purpose.
+`readers` open each format as `items`; `selectors` find one; `readings` give it ids and names as one of `sheets`;
+and `geometry`, `columns` and `hierarchy` read it for its purpose.
 """
 
 from tightframe_cli.files.columns import Role, open_columns

@@ -41,6 +41,9 @@ class Column:
         return (self.verbatim or self.read)()
 
 
+ColumnReader: TypeAlias = Callable[[str, str, int], Column]  # a group's member as a column, from key, name and length
+
+
 @dataclass(frozen=True)
 class Table:
     columns: Sequence[Column]

@@ -30,6 +30,9 @@ class Found:
     columns: str | None = None  # the rest of the selector
     parent: Group | None = None
 
+    def table(self) -> Table:
+        return self.item.table() if isinstance(self.item, Matrix) else self.item
+
 
 def some(names: Iterable[object], most: int = LISTED) -> str:
     """A list for a message."""

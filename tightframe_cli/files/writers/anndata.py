@@ -19,7 +19,8 @@ from tightframe_cli.files.hdf5 import create_array, open_to_read, open_to_write
 from tightframe_cli.files.ids import is_whole
 from tightframe_cli.files.items import Matrix
 from tightframe_cli.files.model import ResultBlock, ResultHeader, Source
-from tightframe_cli.files.readers.hdf5 import anndata_frame, is_anndata, open_hdf5
+from tightframe_cli.files.readers.anndata import is_anndata
+from tightframe_cli.files.readers.hdf5 import anndata_frame, open_hdf5
 from tightframe_cli.files.selectors import find
 from tightframe_cli.files.writers.copies import rows_in_copy
 
