@@ -41,6 +41,13 @@ def test_a_ramp_gets_no_steps(height):
     assert np.quantile(abs(misses[edges.row] - misses[edges.col]), 0.999) < 0.8
 
 
+def test_distances_beat_the_graph_on_a_smooth_signal_with_or_without_a_jump():
+    points = np.random.default_rng(0).random((1500, 2))
+    network = sp.csr_array(by_rows(graph_of(points)))
+    for truth in 2 * smooth(points), 2 * smooth(points) + jump(points):
+        assert error(points, truth) < 0.7 * error(network, truth)
+
+
 def test_a_large_smooth_signal_is_smoothed_over_long_distances():
     points, square = roll(20_000)
     assert mse(denoise(points, noisy(square[:, 0], 1)).estimate, square[:, 0]) < 0.003

@@ -15,6 +15,7 @@ HELD_OUT = 300  # vertices that are enough to weigh the interpolants
 MOST_HELD_OUT = 5000
 DIRECT_UP_TO = 2000  # vertices; larger systems are solved by conjugate gradients
 MOST_STEPS = 400
+TENSION = 0.2  # the weight of slope beside curvature, lest the noise in a slope be carried across a wide gap
 
 
 def fill(weights: Sparse, observed: Observed, values: Floats, seed: int) -> Floats:
@@ -63,7 +64,8 @@ def _interpolants(weights: Sparse, unknown: Mask, guess: Floats) -> Floats:
     flattest = sharpest = harmonic(around.data, guess)
     curvature = laplacian_rows(around.data / at_edges(around, around.sum(axis=1)))
     moved = curvature[:, free]
-    straightest = _least(moved.T @ moved, moved.T @ (curvature @ flattest), free, flattest, n)
+    tension = TENSION * laplacian_rows(around.data)[unknown[touched]][:, free]  # `flattest` is its minimum
+    straightest = _least(moved.T @ moved + tension, moved.T @ (curvature @ flattest), free, flattest, n)
     for _ in range(2):
         steps, copy = (sharpest[here] - sharpest[around.indices]) ** 2, here // n
         usual = np.bincount(copy, steps) / np.maximum(np.bincount(copy), 1) + 1e-20
