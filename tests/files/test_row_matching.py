@@ -140,6 +140,7 @@ def test_vertices_as_row_numbers(edges, positions):
         ("a b\nb c\n", "has no ids to match"),
         ("0 1 2\n1 2 -1\n", "row 2: the weight is -1"),
         ("0,1,2\n1,2,\n", "row 2: the weight is missing"),
+        ("0,1\n1,2\n2,3\n3,NA\n", "not row numbers (NA)"),
         ("0,1\n1,\n2,3\n", "row 2: an end of the edge is missing"),
         ("from,to,km\n0,1,5\n1,2,7\n", "e.txt::from,to,km if so"),
     ],
@@ -147,6 +148,28 @@ def test_vertices_as_row_numbers(edges, positions):
 def test_edge_lists_that_are_refused(edges, cause):
     np.save("v.npy", np.arange(4.0))
     assert cause in refusal(load, save("e.txt", edges), "v.npy", as_="edges")
+
+
+@pytest.mark.parametrize(
+    ("edges", "cause"),
+    [
+        ("source,target,weight\na,b,#DIV/0!\nb,c,2\nc,d,3\n", "row 1, column weight: '#DIV/0!' is not a number"),
+        ("source,target,weight\na,b,high\nb,c,2\nc,d,3\nd,e,3\ne,f,3\n", "row 1, column weight: 'high' is not"),
+        ("a,b,high\nb,c,2\nc,d,3\n", "row 1, column 3: 'high' is not a number"),
+        (",1\n1,2\n2,3\n", "row 1: an end of the edge is missing"),
+    ],
+)
+def test_a_faulty_first_edge_is_not_skipped_as_names_or_units(edges, cause):
+    assert cause in refusal(geometry, save("e.csv", edges), as_="edges")
+
+
+@pytest.mark.parametrize("edges", ["0E+00,1E+00\n1E+00,2E+00\n", "0,1.0\n1,2.0\n"])
+def test_vertices_spelled_as_floats(edges):
+    assert edges_of(geometry(save("e.csv", edges), as_="edges")) == [("0", "1", 1), ("1", "2", 1)]
+
+
+def test_an_edge_list_is_known_by_its_extension_in_any_case():
+    assert edges_of(geometry(save("ROADS.EDGES", "0 1\n1 2\n"))) == [("0", "1", 1), ("1", "2", 1)]
 
 
 def test_edges_as_arrays():

@@ -52,6 +52,8 @@ VARIANTS = {
     "comments": f"# made by a logger\n{HEADER}\n# first batch\n{BODY}# end\n",
     "header as comment": "# two lines\n# " + CLEAN,
     "units": f"{HEADER}\n,deg,deg,°C,°C\n{BODY}",
+    "dashes for units": f"{HEADER}\n,-,-,-,-\n{BODY}",
+    "units with digits": f"{HEADER}\n(name),deg,deg,W/m2,m s-1\n{BODY}",
     "empty rows": CLEAN.replace("Köln", "\n,,,,\nKöln") + "\n\n,,,,\n",
     "capitals and spaces": " Station , LON,Lat , T1,T2 \n" + BODY.replace(",", " , "),
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
@@ -159,6 +161,20 @@ def test_a_number_for_missing(caplog):
     assert "--missing -9999" in caplog.text
 
 
+def test_a_first_row_that_is_missing_is_neither_a_comment_nor_units():
+    assert_array_equal(load(None, save("a.csv", "#N/A,1.5\n2,3\n4,5\n")).cells, [[NAN, 1.5], [2, 3], [4, 5]])
+    assert_array_equal(load(None, save("b.csv", "a,b\n-,-\n2,3\n4,5\n")).cells, [[NAN, NAN], [2, 3], [4, 5]])
+    assert_array_equal(load(3, save("d.csv", "v,note\n-,\n3,\n5,late\n")).cells.ravel(), [NAN, 3, 5])
+    assert load(None, save("c.csv", "id,v\nOslo,-\nBern,3\nGent,5\n")).ids == ["Oslo", "Bern", "Gent"]
+
+
+def test_classes_that_may_be_one_are_named(caplog):
+    load(4, save("a.csv", "label\nCD4+\nCD4-\nCD4\nCD4+\n"), "labels")
+    assert not caplog.records
+    assert len(load(4, save("b.csv", "label\noak\nOak\nelm\nelm.\n"), "labels").columns.classes) == 4
+    assert "'elm' and 'elm.', 'Oak' and 'oak' count as different classes" in caplog.text
+
+
 def test_a_word_for_missing():
     save("v.csv", "v\n1.5\nbdl\n2\n4\n")
     assert "v.csv, row 2, column v: 'bdl' is not a number" in refusal(load, 4, "v.csv")
@@ -216,7 +232,11 @@ def test_one_column_with_decimal_commas():
         ("a,b\n1.5,2 m\n3,4 m\n", "'2 m' is not a number"),
         ("a,b\n1.5,2\n3,inf\n", "row 2, column b: the value is infinite"),
         ('a,b\n1.5,2\n3,"4\n5,6\n', "quotation mark"),
-        ("a,b\n", "no column of numbers"),
+        ("a,b\n", "no rows of data"),
+        ("id,v\np1,bdl\np2,2.5\np3,3\np4,4\n", "row 1 (p1), column v: 'bdl' is not a number"),
+        ("id,v\nOslo,#REF!\nBern,2.5\nGent,3\n", "row 1 (Oslo), column v: '#REF!' is not a number"),
+        ("a,b\n5,oops\n7,2\n3,4\n", "row 1, column b: 'oops' is not a number"),
+        ("v\n<0.5\n2.5\n3\n", "row 1, column v: '<0.5' is not a number"),
         ("\n\n", "no rows of data"),
     ],
 )
@@ -288,6 +308,8 @@ def test_a_table_with_a_column_for_each_station():
         ("label\nTRUE\nFALSE\nNA\nTRUE\n", ["TRUE", "FALSE", "", "TRUE"]),
         ("label\n#ff0000\n#00ff00\nNA\n#ff0000\n", ["#ff0000", "#00ff00", "", "#ff0000"]),
         ("id,cluster_id\na,3\nb,\nc,3\nd,4\n", [3, NAN, 3, 4]),
+        ("sep=,\nlabel\na\nb\nNA\nb\n", ["a", "b", "", "b"]),
+        ("label\npré\npre\u0301\nNA\nbois\n", ["pré", "pré", "", "bois"]),
         ("a,cat\nb,dog\nc,\nd,cat\n", ["cat", "dog", "", "cat"]),
     ],
 )

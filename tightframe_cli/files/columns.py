@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Literal
+from unicodedata import normalize
 
 import numpy as np
 
-from tightframe_cli.arrays import Floats, Mask
+from tightframe_cli.arrays import Floats, Mask, Texts
 from tightframe_cli.errors import InputError
 from tightframe_cli.files.classes import classes_of, decode, encode, is_text
 from tightframe_cli.files.hdf5 import own_format
@@ -17,6 +18,7 @@ from tightframe_cli.files.names import plain
 from tightframe_cli.files.own_result import FORMAT, open_result
 from tightframe_cli.files.readers.formats import forget_text, open_item
 from tightframe_cli.files.readings import choose
+from tightframe_cli.files.selectors import some
 from tightframe_cli.files.sheets import Request, Sheet
 from tightframe_cli.options import InputOptions
 
@@ -126,10 +128,24 @@ class _Checked:
 def _as_labels(columns: Columns) -> Columns:
     """Codes in place of the cells, among the classes of all columns."""
     parts = (slice(start, start + LABELS_AT_ONCE) for start in range(0, columns.count, LABELS_AT_ONCE))
-    classes = classes_of(np.concatenate([classes_of(columns.read(part)) for part in parts]))
-    if not is_text(classes) and np.isinf(classes).any():
+    written = classes_of(np.concatenate([classes_of(columns.read(part)) for part in parts]))
+    if not is_text(written) and np.isinf(written).any():
         raise InputError(f"{columns.origin} has an infinite label; mend it, or give --missing inf")
-    return replace(columns, read=lambda part: encode(columns.read(part), classes), classes=classes)
+    if not is_text(written):
+        return replace(columns, read=lambda part: encode(columns.read(part), written), classes=written)
+    composed = np.array([normalize("NFC", name) for name in written], dtype=object)  # macOS keeps accents apart
+    classes = classes_of(composed)
+    _warn_of_twins(classes, columns.origin)
+    codes = np.append(encode(composed, classes), -1).astype(np.intp)
+    return replace(columns, read=lambda part: codes[encode(columns.read(part), written)], classes=classes)
+
+
+def _warn_of_twins(classes: Texts, origin: str) -> None:
+    """`Forest` and `forest.` are likely one class, but `Aa` and `AA` are two genotypes, so none are merged."""
+    firsts: dict[str, str] = {}
+    pairs = ((firsts.setdefault(plain(normalize("NFKC", name)).rstrip("."), name), name) for name in classes)
+    if twins := [f"{first!r} and {name!r}" for first, name in pairs if first != name]:
+        logger.warning("%s: %s count as different classes; if they are one, spell them alike", origin, some(twins, 3))
 
 
 @contextmanager

@@ -96,9 +96,10 @@ def _vertices(ends: list[Cells], source: Source) -> tuple[Texts, Indices]:
 
 
 def _spelled_as_floats(ids: Texts) -> Floats | None:
-    """Whole numbers written as `numpy.savetxt` and MATLAB write them, such as 3.000e+00."""
+    """Whole numbers written as `numpy.savetxt`, MATLAB and pandas write floats, such as 3.000e+00, 3E+00 and 3.0."""
+    is_spelled = any("." in cell for cell in ids) or all("e+" in cell.lower() for cell in ids)
     try:
-        numbers = np.array([float(cell) for cell in ids]) if all("." in cell for cell in ids) else None
+        numbers = np.array([float(cell) for cell in ids]) if is_spelled else None
     except ValueError:
         return None
     return numbers if numbers is not None and is_whole(numbers) else None

@@ -34,7 +34,8 @@ def read_geometry(source: Source, options: InputOptions, values: Source | None =
     if options.encoding and all(format_of(file) != "text" for file in (source, values) if file):
         raise InputError(f"--encoding has no effect on {source.name}, which is not text; leave it out")
     try:
-        if options.as_ != GeometryKind.EDGES and (options.as_ or Path(source.name).suffix not in EDGE_EXTENSIONS):
+        is_named = Path(source.name).suffix.lower() in EDGE_EXTENSIONS
+        if options.as_ != GeometryKind.EDGES and (options.as_ or not is_named):
             with open_item(source, "geometry", options) as root:
                 if options.as_ or not _is_edge_list(root, source):
                     return _from_sheet(_sheet(root, source, options, values))

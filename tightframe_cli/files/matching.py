@@ -111,8 +111,10 @@ def _match_edges(vertices: Texts, columns: Columns) -> tuple[Columns, Indices]:
 
 def _row_numbers(vertices: Texts, columns: Columns) -> Indices:
     count, remedy = columns.rows.count, "give it a column of the vertices' ids, and name that with --id"
-    if not all(name.isdecimal() and len(name) < 19 for name in vertices):
-        raise InputError(f"{columns.origin} has no ids to match the vertices ({some(vertices, 3)}); {remedy}")
+    if odd := [name for name in vertices if not (name.isascii() and name.isdecimal() and len(name) < 19)]:
+        raise InputError(
+            f"{columns.origin} has no ids to match the vertices that are not row numbers ({some(odd, 3)}); {remedy}"
+        )
     numbers = np.array([int(name) for name in vertices])
     least, most = numbers.min(), numbers.max()
     firsts = [first for first in (0, 1) if first <= least and most < count + first]

@@ -21,6 +21,8 @@ def _pattern(mark: str, group: str) -> re.Pattern[str]:
 
 _NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _DECORATED = re.compile(r"\W{0,3}\d[\d.,' ]*(e[+-]?\d+)?\D{0,6}", re.I)  # as `<0.5`, `$12` and `20 °C`
+SPREADSHEET_ERROR = r"#(?:N/A|NV|[A-Z][A-Z/0]+[!?])"
+_SPOILT = re.compile(rf"{SPREADSHEET_ERROR}|[<>≤≥] ?\d|(.* )?[+-]?\d+[.,]\d")  # as `#REF!`, `<5` and `about 2.5`
 PADDED = re.compile(r"[+-]?0\d+")
 
 
@@ -42,6 +44,11 @@ def marks_of(cell: str) -> set[str]:
 
 def is_number(cell: str) -> bool:
     return bool(marks_of(cell)) or cell.casefold() in _TRUTH
+
+
+def is_numberlike(cell: str) -> bool:
+    """Whether a cell is a number or stands in the place of one, and so is no name or unit."""
+    return is_number(cell) or bool(_SPOILT.match(cell))
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

@@ -11,12 +11,20 @@ from itertools import pairwise
 from tightframe_cli.errors import InputError
 from tightframe_cli.files import names
 from tightframe_cli.files.items import Purpose
-from tightframe_cli.files.spelling import PADDED, decimal_mark, is_missing, is_number, marks_of
+from tightframe_cli.files.spelling import (
+    PADDED,
+    SPREADSHEET_ERROR,
+    decimal_mark,
+    is_missing,
+    is_number,
+    is_numberlike,
+    marks_of,
+)
 
 SPACES = " "
 ONE_COLUMN = "\x1f"  # a delimiter that no table has
 JUDGED_COLUMNS = 50
-COMMENT = re.compile(r"\s*(#+|%+|//)\s*")
+COMMENT = re.compile(rf"\s*(?!{SPREADSHEET_ERROR})(#+|%+|//|sep=.$)\s*")  # `sep=;` is a hint to Excel
 _WHOLE = re.compile(r"\d+")
 _COMMA_PAIR = re.compile(r"[+-]?\d+(?:,(\d+)(?:[eE][+-]?\d+)?)?")
 
@@ -70,7 +78,7 @@ def find_layouts(lines: Sequence[str], hints: Hints, name: str) -> list[Layout]:
     for line, start in _headers(rows, body, hints):
         data = [row for number, row in rows.items() if number >= start]
         if not data:
-            continue
+            break
         width = max(map(len, data))
         if line is None:  # `numpy.savetxt` writes the header as a comment
             above = [text for number, text in comments.items() if number < start][-1:]
@@ -163,15 +171,35 @@ def _headers(rows: dict[int, Row], body: list[Row], hints: Hints) -> list[tuple[
     def merit(number: int) -> tuple[int, ...]:
         row = rows[number]
         known = sum(names.is_familiar(cell) or hints.names_column(cell) for cell in row)
-        return not is_title(row), width - 1 <= len(row) <= width, known, len(set(row) - {""}), number
+        numbers = sum(map(is_numberlike, row))
+        return not is_title(row), width - 1 <= len(row) <= width, known, len(set(row) - {""}), -numbers, number
+
+    def recurs(cell: str) -> bool:
+        return any(cell in row[:JUDGED_COLUMNS] for row in rows.values() if is_data(row))
+
+    def is_edge(row: Row) -> bool:
+        """Whether a row that could be a header names a vertex of the rows below it."""
+        if hints.purpose != "edges" or len(row) != width or any(map(names.is_familiar, row)) or names.edge_ends(row):
+            return False
+        return all(row[:2]) and any(recurs(cell) or is_number(cell) for cell in row[:2])
+
+    def is_units(row: Row) -> bool:
+        """Whether a row below the header is no data: it has no number, and nothing like an id or a vertex."""
+        others = [row[n] for n, cells in enumerate(columns[: len(row)]) if n not in numeric and all(cells)]
+        if is_title(row) or any(map(is_numberlike, row)):
+            return False
+        if is_data(row):  # dashes stand for missing values, or for no unit
+            return "-" in row and (not any(others) if others else hints.purpose == "geometry")
+        return not any(re.search(r"\d", cell) or (is_word(cell) and recurs(cell)) for cell in others)
 
     if numeric:
         first = next((number for number, row in rows.items() if is_data(row)), max(rows))
         above = [number for number in rows if number < first]
         if above and _may_be_header(rows[line := max(above, key=merit)], rows[first], width, is_title):
-            below = [number for number in above if number > line and not any(map(is_number, rows[number]))]
-            units = below[:1] if below and width > 1 and not is_title(rows[below[0]]) else []
-            return [(line, max([line, *units]) + 1)]
+            if is_edge(rows[line]):
+                return [(None, line)]
+            below = next(number for number in rows if number > line)
+            return [(line, (below if width > 1 and is_units(rows[below]) else line) + 1)]
         likely = _numbers_are_names(rows[first], [row for number, row in rows.items() if number > first], hints)
     else:
         first = next((number for number, row in rows.items() if len(row) >= filled and not is_title(row)), max(rows))
@@ -191,7 +219,8 @@ def _numbers_are_names(row: Row, below: list[Row], hints: Hints) -> str:
     """Whether a first row of numbers is a header: years, wavelengths, or the 0, 1, 2 that pandas writes."""
     if not below:
         return "no"
-    if any(map(hints.names_column, row)) or (not row[0] and all(row[1:]) and all(other[0] for other in below)):
+    has_index = not row[0] and all(row[1:]) and all(other[0] for other in below)
+    if any(map(hints.names_column, row)) or (has_index and (hints.purpose != "edges" or len(row) > 2)):
         return "yes"
     if hints.purpose == "edges":
         return "no"
@@ -214,7 +243,7 @@ def _numbers_are_names(row: Row, below: list[Row], hints: Hints) -> str:
 def _words_are_names(row: Row, below: list[Row], hints: Hints) -> str:
     """Whether the first row of a table without numbers is a header. Classes and vertices recur; names do not."""
     seen = {cell for other in below for cell in other}
-    if not below or any(cell in seen for cell in row if cell) or all(map(is_missing, row)):
+    if any(cell in seen for cell in row if cell) or all(map(is_missing, row)):
         return "no"
     if not row[0] or names.edge_ends(row) or any(hints.names_column(cell) for cell in row):
         return "yes"
