@@ -1,27 +1,18 @@
 """What each file format adds to a job, with pandas as the yardstick for CSV.
 
-    python tests/benchmarks/formats.py [--rows 1000000] [--repeats 3]
-
-Each figure is the best wall time of a whole process that does what `denoise` does with its files, and no estimating:
-it starts, reads three coordinates and one signal, and writes the signal. So the difference from the HDF5 job is what
-the format adds to any job, and is not lost in the noise of seconds of computing.
+The timed process does what `denoise` does with its files, and no estimating: it starts, reads three coordinates and one
+signal, and writes the signal. So what a format adds is not lost in the noise of seconds of computing.
 """
 
-import argparse
-import os
-import subprocess
-import sys
-import tempfile
-import time
 from pathlib import Path
 
 import anndata
-import h5py
 import numpy as np
 import pandas as pd
 import scipy.io
 from plyfile import PlyData, PlyElement
 from scipy import sparse
+from timing import header, python, row, write
 
 JOB = """
 import os, sys
@@ -48,7 +39,7 @@ imported = time.perf_counter()
 table = pandas.read_csv("a.csv")
 read = time.perf_counter()
 table[["v"]].to_csv("pandas.csv", index=False)
-print(imported - start, read - imported, time.perf_counter() - read)
+print(imported - start, read - imported, time.perf_counter() - read, file=open("seconds.txt", "a"))
 """
 JOBS = {
     "HDF5 to HDF5": ("a.h5", "a.h5", "r.h5"),
@@ -67,8 +58,7 @@ JOBS = {
 def save_inputs(count):
     rng = np.random.default_rng(0)
     points, values = rng.random((count, 3)), rng.normal(size=count)
-    with h5py.File("a.h5", "w") as file:
-        file.update({"points": points, "values": values})
+    write("a.h5", points=points, values=values)
     np.savez("a.npz", points=points, values=values)
     scipy.io.savemat("a.mat", {"P": points, "v": values})
     table = pd.DataFrame(np.column_stack([points, values]), columns=list("xyzv"))
@@ -88,40 +78,23 @@ def save_inputs(count):
     Path("a.ply").write_bytes(header.encode() + vertices.data.tobytes() + faces.tobytes())
 
 
-def run(script, *arguments):
-    start = time.perf_counter()
-    done = subprocess.run([sys.executable, "-c", script, *arguments], check=True, stdout=subprocess.PIPE)
-    return time.perf_counter() - start, done.stdout
-
-
-def measure(count, repeats):
-    """Seconds for each job, and for pandas to be imported, to read and to write."""
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
+def of_formats():
+    seconds = {name: [] for name in JOBS}
+    for count in 500, 1_000_000:
         save_inputs(count)
-        seconds = {name: min(run(JOB, *files)[0] for _ in range(repeats)) for name, files in JOBS.items()}
-        pandas = np.min([[float(part) for part in run(PANDAS)[1].split()] for _ in range(repeats)], axis=0)
-        os.chdir("..")
-    return seconds, pandas
+        for name, files in JOBS.items():
+            seconds[name].append(python(JOB, *files).seconds)
+    python(PANDAS)
+    importing, reading, writing = np.loadtxt("seconds.txt", ndmin=2).min(axis=0)
 
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=3)
-    asked = parser.parse_args()
-    small, _ = measure(500, asked.repeats)
-    large, (importing, reading, writing) = measure(asked.rows, asked.repeats)
-    print(f"| Files | 500 rows | {asked.rows:,} rows |\n|---|---|---|")
-    for name in JOBS:
-        print(f"| {name} | {small[name]:.2f} s | {large[name]:.2f} s |")
-    adds_in, adds_out = (large[name] - large["HDF5 to HDF5"] for name in ("CSV to HDF5", "HDF5 to CSV"))
-    print(
-        f"\nReading CSV adds {adds_in:.2f} s: {adds_in / reading:.2f} times pandas.read_csv ({reading:.2f} s), and "
-        f"{adds_in / (importing + reading):.2f} times that with the import of pandas ({importing:.2f} s).\n"
-        f"Writing CSV adds {adds_out:.2f} s: {adds_out / writing:.2f} times DataFrame.to_csv ({writing:.2f} s)."
-    )
-
-
-if __name__ == "__main__":
-    main()
+    header("Files", "500 rows", "1,000,000 rows")
+    for name, times in seconds.items():
+        row(name, *(f"{each:.2f} s" for each in times))
+    header("A million rows of CSV", "Adds to the job", "pandas", "Ratio")
+    for title, name, peer in (
+        ("Reading, beside `read_csv`", "CSV to HDF5", reading),
+        ("The same, with pandas' import", "CSV to HDF5", importing + reading),
+        ("Writing, beside `to_csv`", "HDF5 to CSV", writing),
+    ):
+        added = seconds[name][1] - seconds["HDF5 to HDF5"][1]
+        row(title, f"{added:.2f} s", f"{peer:.2f} s", f"{added / peer:.2f}")

@@ -7,13 +7,24 @@ import argparse
 import tempfile
 from contextlib import chdir
 
+import bandwidth
+import classification
+import cluster
+import formats
 import survey
+import table1
 import targets
 
 PARTS = {
     "pygsp": targets.beside_pygsp,
     "libraries": targets.beside_libraries,
     "scaling": targets.scaling,
+    "bandwidth": bandwidth.of_sparse_product,
+    "classify": classification.beside_graphlearning,
+    "trees": classification.of_trees,
+    "reproduce": table1.beside_eigendecompositions,
+    "cluster": cluster.on_workers,
+    "formats": formats.of_formats,
     "shapes": survey.on_shapes,
     "commands": survey.of_commands,
 }
