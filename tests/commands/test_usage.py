@@ -71,6 +71,16 @@ def test_a_method_that_cannot_fill_gaps_says_so(tool, method):
     assert "row 7 of column 1 is missing" in tool.refuses("denoise", "p.h5", gaps, "--method", method)
 
 
+def test_the_summary_counts_gaps_and_warns_of_likely_mistakes(tool):
+    gaps = tool.write("gaps.h5", values=np.where(np.arange(60) < 7, np.nan, abs(VALUES)))
+    summary = tool("denoise", "p.h5", gaps, "--noise", "poisson").stderr
+    assert "Filled: 7 missing" in summary
+    assert "is for raw counts" in summary
+    assert "nothing to classify" in tool("classify", "p.h5", tool.write("all.h5", labels=np.sign(VALUES))).stderr
+    pairs = tool.write("pairs.h5", adjacency=np.kron(np.eye(60), np.ones((2, 2))))
+    assert "components of 4 or fewer" in tool("build-graph", pairs).stderr
+
+
 @pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64])
 def test_whole_numbers_and_booleans_are_cast(tool, dtype):
     values = (VALUES + 50 * (dtype is not bool)).clip(0).astype(dtype)

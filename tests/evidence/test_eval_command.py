@@ -41,6 +41,16 @@ def test_sample_makes_the_shipped_data_and_any_other_size(tool):
     assert "cannot be made" in tool.refuses("sample", "sphere", "-o", "roll/points.h5")
 
 
+def test_a_truth_for_one_named_column_scores_that_column_with_its_own_sigma(tool):
+    points, (a, b) = np.random.default_rng(0).random((80, 2)), np.random.default_rng(1).normal(size=(2, 80))
+    np.savetxt(tool.folder / "t.csv", np.c_[points, a, 100 * b], delimiter=",", header="x,y,a,b")
+    tool("denoise", "t.csv::x,y", "t.csv::a,b", "-o", "r.h5")
+    found = report(tool, "r.h5", "t.csv::b", "--geometry", "t.csv::x,y")
+    assert [each["name"] for each in found["signals"]] == ["b"]
+    assert found["mse"] == pytest.approx(np.mean((tool.read("r.h5")[:, 1] - 100 * b) ** 2))
+    assert found["oracle"]["sigma"] == tool.read("r.h5", "sigma")[1]
+
+
 def test_errors_join_rows_by_id_and_columns_by_name(tool):
     write(tool, result="id,[b]$x$,a\np,1,4\nq,2,\nr,5,6\n", truth="id,a,other,[b]$x$\nr,6,0,3\np,4,0,2\nq,5,0,\n")
     found = report(tool, "result.csv", "truth.csv", "--id", "id")

@@ -46,6 +46,14 @@ def test_names_are_drawn_as_they_are(tool):
     assert {"_low $x$", "[high]", "no class"} <= set(texts(svg))
 
 
+def test_some_of_the_values_are_drawn_beside_their_own_result(tool):
+    (tool.folder / "t.csv").write_text("x,y,a,b,c\n" + "".join(f"{i},{i % 3},{i},{-i},0\n" for i in range(9)))
+    plot = "plot", "values", "t.csv::x,y"
+    pictures = [tool(*plot, "t.csv::b", f"t.csv::{result}").stdout for result in ("b", "a,b", "x,y,a,b,c")]
+    assert pictures[0] == pictures[1] == pictures[2] == tool(*plot, "t.csv::b,a", "t.csv::a,b,c").stdout
+    assert "none is named as t.csv::c" in tool.refuses(*plot, "t.csv::c", "t.csv::a,b")
+
+
 def test_stored_and_computed_atoms_are_the_same_picture(built):
     options = "--at", 17, "--band", "2,5", "--unroll"
     assert "Reused: the matrices" in built("plot", "atoms", "frame.h5", *options, "-o", "stored.png").stderr

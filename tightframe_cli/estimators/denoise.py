@@ -84,7 +84,8 @@ class Denoiser:
             return standard, anscombe_sigma(values) / standard.scale
         standard = Standardized.of(values, self.groups)
         if self.gauge:
-            return standard, self.gauge(standard.signals)
+            sigma = self.gauge(standard.signals)
+            return standard, sigma * (sigma > NEGLIGIBLE)
         return standard, np.minimum(self.options.sigma / standard.scale, 1 / NEGLIGIBLE)
 
     def _auto(self, signals: Floats, sigma: Floats) -> tuple[Floats, Floats, Floats]:

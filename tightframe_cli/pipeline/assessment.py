@@ -104,8 +104,9 @@ class _Oracle:
         numbers = replace(result, read=lambda _: np.arange(result.rows.count, dtype=float)[:, None])
         rows = np.nan_to_num(_reader_by_vertex(numbers, stage)(slice(0, 1))[:, 0]).astype(int)  # of the result
         reusable = self.is_own_frame and self.header and self.header.options.get("noise") != Noise.POISSON
-        for column in parallel.slices(result.count, 1):
-            stored = self.read(column, ["sigma", "values", *["coefficients"] * bool(reusable)]) if self.read else None
+        fields = ["sigma", "values", *["coefficients"] * bool(reusable)]
+        for column, number in zip(parallel.slices(result.count, 1), self.pair.numbers.tolist(), strict=True):
+            stored = self.read(slice(number, number + 1), fields) if self.read else None
             sigma = float(stored.sigma[0]) if self.sigma is None and stored and stored.sigma is not None else self.sigma
             assert sigma is not None
             truth, kept = truths(column), stored.coefficients if stored else None

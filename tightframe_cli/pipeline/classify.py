@@ -68,6 +68,7 @@ def classify_files(geometry: str, labels: str, options: BuildOptions, method: Me
         def watch(block: ResultBlock) -> None:
             assert block.labelled is not None
             counts.update(given=int(block.labelled.sum()), unreached=int(np.sum(block.estimate < 0)))
+            counts.update(complete=int(block.labelled.all(axis=0).sum()))
 
         resolved = stage.graph.options | stage.haar.options | {"method": method, "seed": start.seed}
         width = int(np.clip(2**22 // (graph.size * classes), 1, 16))
@@ -75,6 +76,12 @@ def classify_files(geometry: str, labels: str, options: BuildOptions, method: Me
             read, compute, width, resolved, stage.haar.fingerprint, watch
         )
     log.info("Method: %s, from %s labels", method, f"{counts['given']:,}")
+    if counts["complete"]:
+        log.warning(
+            "%s column(s) have a label at every point, which leaves nothing to classify; "
+            "if a class such as -1 or Unknown means no label, name it with --missing",
+            counts["complete"],
+        )
     if counts["unreached"]:
         log.warning("%s points are left without a class: no label lies in their component", f"{counts['unreached']:,}")
 

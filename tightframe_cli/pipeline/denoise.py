@@ -84,7 +84,8 @@ def denoise_files(geometry: str, values: str, options: BuildOptions, asked: Esti
         with _kept_coefficients(source, part.fingerprint, estimator, start) as read_kept:
 
             def read(block: slice) -> tuple[Floats, Floats | None]:
-                return _checked(columns, block, estimator, source), read_kept(block)
+                summary.see(values := _checked(columns, block, estimator, source))
+                return values, read_kept(block)
 
             width = int(np.clip(BLOCK_VALUES // graph.size, 1, WIDEST_BLOCK))
             ColumnJob(columns, source, job, options.reading).run(

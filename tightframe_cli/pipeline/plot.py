@@ -17,7 +17,7 @@ from tightframe_cli.files.stages import Stage, read_stored_atoms
 from tightframe_cli.frames.exact import ExactFrame
 from tightframe_cli.frames.haar import HaarFrame
 from tightframe_cli.options import BuildOptions, EstimatorOptions, FrameKind, Metric
-from tightframe_cli.pipeline.comparison import aligned, column_names, reader_by_row
+from tightframe_cli.pipeline.comparison import aligned, column_names, narrowed, reader_by_row
 from tightframe_cli.pipeline.eval import evaluate_files
 from tightframe_cli.pipeline.inputs import open_geometry
 from tightframe_cli.pipeline.stages import Start, frames_asked
@@ -45,6 +45,12 @@ def plot_values(texts: Sequence[str], column: str | None, options: BuildOptions,
             with open_columns(sources[1], "estimate", options.reading, start.rows) as result:
                 if result.classes is not None:
                     raise InputError(f"{sources[1]} holds classes; use plot classes")
+                result, _ = narrowed(result, values)
+                if values.count == 1 < result.count:
+                    raise InputError(
+                        f"{sources[1]} has {result.count:,} columns, and none is named as {sources[0]} is; "
+                        "give the same values as to denoise, and pick one with --column"
+                    )
                 name, part = _choose_column(result, column)
                 estimate, values = reader_by_row(start.rows, result)(part)[:, 0], aligned(values, result)
         noisy = reader_by_row(start.rows, values)(part)[:, 0]

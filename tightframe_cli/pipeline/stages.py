@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from tightframe_cli import __version__
 from tightframe_cli.errors import InputError
 from tightframe_cli.files.cache import cached
@@ -26,6 +28,7 @@ from tightframe_cli.options import BuildOptions, Engine, FrameKind, FrameOptions
 log = logging.getLogger(__name__)
 
 EXACT_UP_TO = 2000
+TINY = 4  # vertices, as in a mesh whose faces share none
 SPECTRAL_DEFAULTS: dict[str, Any] = {"laplacian": Laplacian.UNNORM, "bands": FilterBank.bands, "base": FilterBank.base}
 OPTIONS_OF = {
     FrameKind.SPECTRAL: {"laplacian", "engine", "bands", "base", "order", "store_matrices"},
@@ -74,6 +77,9 @@ class Start:
         asked.allow_only(used | {"frame"} if asked.frame in frames else used, user)
         stage = self._graph()
         log.info("Graph: %s", describe_graph(stage))
+        sizes = np.bincount(stage.graph.content.components)
+        if sizes.sum() > 100 and 2 * sizes[sizes <= TINY].sum() > sizes.sum():
+            log.warning("most vertices lie in components of %s or fewer, so they have little to learn from", TINY)
         if FrameKind.SPECTRAL in frames:
             stage = self._with_spectral(stage, eigenvectors or asked.store_matrices)
         if FrameKind.HAAR in frames:

@@ -1,4 +1,4 @@
-"""What `denoise` tells the user of its result: the noise level and the estimated error."""
+"""What `denoise` tells the user of its result: the noise level, the estimated error and the gaps."""
 
 import logging
 import math
@@ -19,7 +19,13 @@ class DenoiseSummary:
     options: EstimatorOptions
     sigmas: list[float] = field(default_factory=list)
     risks: list[float] = field(default_factory=list)
+    gaps: int = 0
     unfilled: int = 0
+    has_fractions: bool = False  # though they should be counts
+
+    def see(self, values: Floats) -> None:
+        self.gaps += int(np.count_nonzero(np.isnan(values)))
+        self.has_fractions |= self.options.noise == Noise.POISSON and bool((values % 1 > 0).any())
 
     def add(self, block: ResultBlock) -> None:
         assert block.sigma is not None
@@ -34,8 +40,13 @@ class DenoiseSummary:
             log.info("Noise: %s", self._noise(known))
         if (rated := np.isfinite(risks) & (sigmas > 0)).any():
             log.info("Estimated error: %s", self._error(risks[rated] / sigmas[rated] / sigmas[rated]))
+        if self.gaps > self.unfilled:
+            log.info("Filled: %s missing value(s)", f"{self.gaps - self.unfilled:,}")
         if self.unfilled:
-            log.warning("%s values are left missing: nothing is observed in their component", f"{self.unfilled:,}")
+            cause = "nothing is observed in their column, or in their component of the graph"
+            log.warning("%s values are left missing: %s", f"{self.unfilled:,}", cause)
+        if self.has_fractions:
+            log.warning("the values are not whole numbers; --noise poisson is for raw counts, not normalized ones")
 
     def _noise(self, sigmas: Floats) -> str:
         level = f"σ = {np.median(sigmas):.3g}"

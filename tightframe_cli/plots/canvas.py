@@ -80,6 +80,7 @@ def draw_cloud(axes: Axes, scene: Scene, values: Floats, paint: Paint, priority:
     axes.set_aspect("auto" if is_line else scene.aspect)
     if scene.has_axes:
         axes.tick_params(labelsize=8)
+        axes.locator_params(axis="x", nbins=4)  # map coordinates have long numbers
     else:
         axes.set_axis_off()
 
