@@ -122,7 +122,7 @@ def _parsed(body: Lines, layout: Layout, missing: str | None, name: str) -> list
         series = frame[number]
         if series.dtype.kind == "i" and not _ODD_INTEGER.search(body.data, body.start):
             return np.asarray(series)
-        if pd.api.types.infer_dtype(series, skipna=False) != "string":
+        if series.hasnans or pd.api.types.infer_dtype(series) != "string":
             series = _parse(body, layout, name, dtype=object, na_filter=False, usecols=[number])[number]
         cells = list(map(str.strip, series.tolist()))
         return np.array(list(map(restore, cells)) if b"'" in body.data else cells, dtype=object)
