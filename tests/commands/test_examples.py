@@ -33,7 +33,8 @@ def folder(tmp_path):
     table = pd.DataFrame(np.c_[points[:, :2], values], pd.Index(names, name="station"), ["lon", "lat", "t1", "t2"])
     table.to_csv(tmp_path / "stations.csv")
     types = pd.DataFrame({"celltype": pd.Categorical(["B", "T", None] * 20)}, names)
-    anndata.AnnData(values, types, obsm={"X_pca": points}).write_h5ad(tmp_path / "pbmc.h5ad")
+    genes, places = pd.DataFrame(index=["CD3E", "CD4"]), {"X_pca": points, "X_umap": points[:, :2]}
+    anndata.AnnData(values, types, genes, obsm=places).write_h5ad(tmp_path / "pbmc.h5ad")
     colours = rng.integers(256, size=(3, 60), dtype=np.uint8)
     vertices = np.rec.fromarrays([*points.T, *colours], names="x,y,z,red,green,blue")
     PlyData([PlyElement.describe(vertices, "vertex")]).write(tmp_path / "scan.ply")

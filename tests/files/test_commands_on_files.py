@@ -1,6 +1,7 @@
 """The commands as real processes, on files from other tools, with outputs that those tools load again."""
 
 import io
+import json
 import os
 import subprocess
 
@@ -35,6 +36,10 @@ def test_stations(tool):
     assert (list(clean.index), list(clean.columns)) == (NAMES, ["t [1]", "t$2", "t3"])
     assert is_better(clean)
     assert "haversine" in done.stderr
+    assert "matched by station" in done.stderr
+    assert "two colons" in tool.refuses("denoise", "stations.csv:lon,lat", "stations.csv")
+    pd.concat([table, table]).to_csv("long.csv", index=False)
+    assert "repeats ids" in tool("denoise", "long.csv", "long.csv::t3", "--id", "station").stderr
     assert b"t [1]" in tool("info", "stations.csv").stdout
 
 
@@ -54,12 +59,33 @@ def test_single_cells(tool):
     assert np.mean(anndata.read_h5ad("typed.h5ad").obs["celltype_predicted"] == kinds) > 0.85
 
 
+def test_results_in_anndata_are_found_again(tool):
+    kinds = np.where(TRUTH == 10, "T", "B")
+    obs = pd.DataFrame({"given": pd.Categorical(np.where(np.arange(200) % 5, None, kinds)), "kind": kinds}, NAMES)
+    genes = pd.DataFrame(index=["CD3E", "CD4", "CD8"])
+    anndata.AnnData(NOISY, obs, genes, obsm={"X_pca": POINTS}).write_h5ad("a.h5ad")
+    assert "select a.h5ad::obsm/X_pca" in tool.refuses("denoise", "a.h5ad::X_pca", "a.h5ad")
+    assert "select a.h5ad::X/CD4" in tool.refuses("denoise", "a.h5ad::obsm/X_pca", "a.h5ad::CD4")
+    tool("denoise", "a.h5ad::obsm/X_pca", "a.h5ad::X/CD8,CD4", "-o", "b.h5ad")
+    tool("classify", "b.h5ad::obsm/X_pca", "b.h5ad::obs/given", "-o", "c.h5ad")
+    assert set(anndata.read_h5ad("c.h5ad").uns["tightframe"]) == {"obsm", "classes"}
+    assert [each["name"] for each in json.loads(tool("eval", "c.h5ad", "a.h5ad", "--json").stdout)["signals"]] == [
+        "CD8",
+        "CD4",
+    ]
+    assert b"label given" in tool("plot", "classes", "a.h5ad::obsm/X_pca", "c.h5ad", "--format", "svg").stdout
+    tool("classify", "a.h5ad::obsm/X_pca", "a.h5ad::obs/given", "-o", "d.h5ad")
+    assert json.loads(tool("eval", "d.h5ad", "a.h5ad::obs/kind", "--json").stdout)["scored"] == 160
+
+
 def test_a_scan(tool):
     vertices = save_mesh("scan.ply", side=16)
     tool("denoise", "scan.ply", "scan.ply::red,green,blue", "-o", "clean.ply")
     clean = PlyData.read("clean.ply")
     assert clean["face"].count == 2 * 15**2
     assert is_better(clean["vertex"]["red"], vertices["red"], 60.0 + 130 * (vertices["x"] < 8))
+    tool("plot", "values", "scan.ply", "scan.ply::red,green,blue", "clean.ply", "-o", "scan.png")
+    assert tool("denoise", "scan.ply", "scan.ply").stdout.startswith(b"nx,ny,nz,red,green,blue\n")
 
 
 def test_a_network(tool):

@@ -151,8 +151,8 @@ def test_anndata_gets_a_layer_in_its_own_row_order(cells):
     )
     assert_array_equal(copy.layers["denoised"], ESTIMATE)
     assert_array_equal(copy.X.toarray(), cells.X.toarray())
-    assert_array_equal(copy.uns["tightframe"]["sigma"], range(5))
-    assert (json.loads(copy.uns["tightframe"]["options"]), copy.uns["kept"]) == ({"k": 7}, 1)
+    assert_array_equal(copy.uns["tightframe"]["layers"]["sigma"], range(5))
+    assert (json.loads(copy.uns["tightframe"]["layers"]["options"]), copy.uns["kept"]) == ({"k": 7}, 1)
     assert_array_equal(load(None, "r.h5ad", "estimate").cells, ESTIMATE)
     again = anndata.read_h5ad(store("s.h5ad", ESTIMATE * 2, IDS, NAMES, template="r.h5ad::layers/denoised"))
     assert_array_equal(again.layers["denoised"], ESTIMATE * 2)
@@ -161,7 +161,7 @@ def test_anndata_gets_a_layer_in_its_own_row_order(cells):
 def test_anndata_gets_some_genes_and_annotations_where_they_fit(cells):
     copy = anndata.read_h5ad(store("r.h5ad", ESTIMATE[:, :2], IDS, NAMES[:2], template="c.h5ad::X/T*,cost*"))
     assert_array_equal(copy.obsm["denoised"], ESTIMATE[:, :2])
-    assert list(copy.uns["tightframe"]["names"]) == NAMES[:2]
+    assert list(copy.uns["tightframe"]["obsm"]["names"]) == NAMES[:2]
     copy = anndata.read_h5ad(store("r.h5ad", ESTIMATE[:, 0], IDS, ["depth"], template="c.h5ad::obs/depth"))
     assert_array_equal(copy.obs["depth_denoised"], ESTIMATE[:, 0])
 

@@ -54,6 +54,20 @@ def test_the_column_that_both_files_have_is_the_id():
     assert_array_equal(load("p.csv", "b.csv").cells.ravel(), [1.5, 2.5, 3.5])
 
 
+@pytest.mark.parametrize(("points", "values"), [("p.csv", "v.csv"), ("p.csv::lon,lat", "v.csv::t*")])
+def test_whole_numbers_that_both_files_start_with_are_ids_under_any_name(points, values):
+    codes = [7110, 7130, 7020, 7005, 7117, 7207]
+    save("p.csv", "wmo,lon,lat\n" + "".join(f"{code},{n}.5,48.5\n" for n, code in enumerate(codes)))
+    save("v.csv", "wmo,t\n" + "".join(f"{code},{codes.index(code)}.25\n" for code in sorted(codes)))
+    found = load(points, values)
+    assert (found.ids, found.names) == (list(map(str, codes)), ["t"])
+    assert_array_equal(found.cells[:, 0], np.arange(6) + 0.25)
+    save("q.csv", "lon,lat\n" + "".join(f"{n}.5,48.5\n" for n in range(6)))
+    assert load("q.csv", "v.csv").names == ["wmo", "t"]
+    save("q.csv", "wmo\n" + "".join(f"{code}\n" for code in sorted(codes)))
+    assert_array_equal(load("q.csv", "v.csv::t").geometry.points[:, 0], sorted(codes))  # a lone column is a coordinate
+
+
 def test_row_numbers_give_way_to_real_ids():
     pd.DataFrame({"place": ["a", "b", "c"], "x": [0, 1, 0], "y": [0, 0, 1]}).to_csv("p.csv")
     pd.DataFrame({"place": ["c", "a", "b"], "v": [3, 1, 2]}).to_csv("v.csv")

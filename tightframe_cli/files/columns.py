@@ -13,6 +13,8 @@ from tightframe_cli.arrays import Floats, Mask, Texts
 from tightframe_cli.errors import InputError
 from tightframe_cli.files.classes import classes_of, decode, encode, is_text
 from tightframe_cli.files.hdf5 import own_format
+from tightframe_cli.files.ids import possible_key
+from tightframe_cli.files.items import Table
 from tightframe_cli.files.model import Columns, Rows, Source
 from tightframe_cli.files.names import plain
 from tightframe_cli.files.own_result import FORMAT, open_result
@@ -58,6 +60,7 @@ class Glimpse:
     rows: Rows
     lengths: frozenset[int]  # the numbers of rows that they can be read to have
     may_turn: bool = False
+    key: Rows | None = None  # their rows, if the geometry shows that their first column holds ids
 
 
 def peek(source: Source, options: InputOptions) -> Glimpse | None:
@@ -76,8 +79,11 @@ def peek(source: Source, options: InputOptions) -> Glimpse | None:
                     return Glimpse(header.rows, frozenset([header.rows.count]))
             with open_item(source, role, options) as root:
                 sheet = choose(root, Request(source, role, options, classes=role == "labels"), note)
+                table = sheet.found.item
+                key = possible_key(table) if isinstance(table, Table) and sheet.rows.ids is None else None
             may_turn = sheet.is_bare or (options.transpose and not sheet.matrix.flat)
-            return Glimpse(sheet.rows, frozenset([*lengths, sheet.rows.count, *[sheet.count] * may_turn]), may_turn)
+            lengths |= {sheet.rows.count, *[sheet.count] * may_turn}
+            return Glimpse(sheet.rows, frozenset(lengths), may_turn, key)
     return None
 
 

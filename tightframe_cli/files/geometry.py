@@ -61,7 +61,8 @@ def _sheet(root: Item, source: Source, options: InputOptions, values: Source | N
     other, lengths, may_turn = (
         (glimpse.rows, glimpse.lengths, glimpse.may_turn) if glimpse else (None, frozenset(), False)
     )
-    request = Request(source, "geometry", options, other)
+    key = glimpse.key if glimpse and values and values.path != source.path and not options.id else None
+    request = Request(source, "geometry", options, key or other)
     sheet = choose(root, request, lambda sheet: not lengths or sheet.rows.count in lengths)
     if not sheet.matrix.flat and _needs_turning(sheet, lengths, square=may_turn and len(lengths) == 1):
         sheet = sheet.transpose()

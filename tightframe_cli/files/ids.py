@@ -27,10 +27,10 @@ def id_columns(
     index = [table.index] if table.index and not table.index.problem else []
     spoken_for = set(map(id, taken))
     free = [column for column in table.columns if id(column) not in spoken_for and not column.problem]
-    given = named([*index, *table.columns], option) if option else None
-    shared = named([*index, *free], other.id_name) if other and other.ids is not None and other.id_name else None
     if len(table.columns) == 1:
         free = []
+    given = named([*index, *table.columns], option) if option else None
+    shared = named([*index, *free], other.id_name) if other and other.ids is not None and other.id_name else None
 
     def by_name(column: Column) -> bool:
         if not names.is_often_id(column.name) or not (is_text(cells := column.read()) or is_whole(cells)):
@@ -63,6 +63,15 @@ def _first_is_id(column: Column, other: Rows | None) -> bool:
     if other is None or other.ids is None or (len(cells) <= FEW and not other.from_edges and not is_text(cells)):
         return False
     return 2 * len(set(as_texts(column.as_written())) & set(other.ids)) > min(len(cells), other.count)
+
+
+def possible_key(table: Table) -> Rows | None:
+    """A first column of distinct whole numbers, which holds ids only if the other input has it too."""
+    if not (table.named and len(table.columns) > 1 and table.length > FEW) or (column := table.columns[0]).problem:
+        return None
+    if names.is_axis(column.name) or not (is_whole(cells := column.read()) and is_distinct(cells)):
+        return None
+    return Rows(table.length, as_texts(column.as_written()), column.name)
 
 
 def rows_of(column: Column, table: Table, source: Source) -> Rows:

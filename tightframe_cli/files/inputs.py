@@ -8,6 +8,6 @@ from tightframe_cli.files.columns import Role, open_columns
 from tightframe_cli.files.contents import describe
 from tightframe_cli.files.geometry import read_geometry
 from tightframe_cli.files.hierarchy import read_tree
-from tightframe_cli.files.matching import match_rows
+from tightframe_cli.files.matching import describe_match, match_rows
 
-__all__ = ["Role", "describe", "match_rows", "open_columns", "read_geometry", "read_tree"]
+__all__ = ["Role", "describe", "describe_match", "match_rows", "open_columns", "read_geometry", "read_tree"]

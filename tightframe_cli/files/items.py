@@ -16,7 +16,7 @@ from tightframe_cli.files.stores import REMEDY, Compressed, Dense, Store, block_
 from tightframe_cli.resources import require_memory
 
 Cells: TypeAlias = NDArray[Any]  # numbers, with NaN for missing, or Python strings, with "" for missing
-Purpose: TypeAlias = Literal["geometry", "edges", "tree", "values", "labels", "truth", "estimate"]
+Purpose: TypeAlias = Literal["geometry", "edges", "tree", "values", "labels", "truth", "estimate", "classes"]
 
 MAX_DEPTH = 6
 PICKLED = "is stored as a Python pickle, which is never loaded; save it as numbers or fixed-width text, or as CSV"
@@ -96,7 +96,7 @@ class Unreadable:
 @dataclass(frozen=True)
 class Group:
     members: Mapping[str, Callable[[], "Item"]]
-    defaults: Mapping[Purpose, Sequence[str]] = field(default_factory=dict)  # the format's own names for a purpose
+    defaults: Mapping[Purpose, str] = field(default_factory=dict)  # the format's own selector for a purpose
 
     def walk(self, prefix: str = "") -> Iterator[tuple[str, "Matrix | Table | Unreadable"]]:
         for name, member in self.members.items():

@@ -17,6 +17,7 @@ from tightframe_cli.files.selectors import some
 logger = logging.getLogger(__name__)
 
 NAMED = 5
+LOOKED_AT = 50_000  # ids, for the repeats of a table in long format
 
 
 def match_rows(rows: Rows, columns: Columns) -> tuple[Columns, Indices]:
@@ -38,6 +39,8 @@ def match_rows(rows: Rows, columns: Columns) -> tuple[Columns, Indices]:
             logger.warning(
                 "%s: the ids look like row numbers out of order, but rows are taken in order", columns.origin
             )
+        if own.ids is not None and len(set(first := own.ids[:LOOKED_AT])) < len(first):
+            logger.warning("%s repeats ids, and each row counts as a point; give each signal a column", columns.origin)
         has_better_ids = rows.ids is None or (own.ids is not None and _are_row_numbers(rows))
         return replace(columns, rows=own if has_better_ids else rows), in_order
 
@@ -55,6 +58,12 @@ def match_rows(rows: Rows, columns: Columns) -> tuple[Columns, Indices]:
         )
     _warn_of_absent(rows.ids[places < 0], columns)
     return _rearranged(columns, rows, places), in_order
+
+
+def describe_match(rows: Rows, columns: Columns) -> str:
+    """How `match_rows` pairs these, for the summary."""
+    by_id = rows.ids is not None and columns.rows.ids is not None
+    return f"matched by {columns.rows.id_name or rows.id_name or 'row name'}" if by_id else "taken in order"
 
 
 def positions(wanted: Texts, ids: Texts, origin: str) -> Indices:

@@ -13,6 +13,7 @@ from tightframe_cli.files.damage import reading
 from tightframe_cli.files.ids import FEW, id_columns, is_counter, is_distinct, is_whole, rows_of
 from tightframe_cli.files.items import Column, Item, Matrix, Table
 from tightframe_cli.files.model import Rows, labelled_names
+from tightframe_cli.files.readers.formats import format_of
 from tightframe_cli.files.selectors import Found, find, named, pick, some
 from tightframe_cli.files.sheets import Request, Sheet, column_cells, column_numbers, without
 from tightframe_cli.files.spelling import is_wordy
@@ -21,13 +22,18 @@ from tightframe_cli.options import GeometryKind
 from tightframe_cli.resources import require_memory
 
 OWN_NAMES = {"values": ["values"], "labels": ["labels", "label", "class"], "truth": ["truth"], "estimate": ["estimate"]}
+WITHOUT_NUMBERS = {
+    "geometry": "; for an edge list, give --as edges",
+    "values": "; GEOMETRY comes before VALUES, and class names are for classify",
+}
 
 
 def choose(root: Item, request: Request, fits: Callable[[Sheet], bool]) -> Sheet:
     """The likeliest reading that fits the other input or, if none does, the likeliest."""
     sheets, failure = [], None
     with reading(request.source.name):
-        found = find(root, request.source, request.purpose)
+        purpose = "classes" if request.classes and request.purpose == "estimate" else request.purpose
+        found = find(root, request.source, purpose)
         if isinstance(found.item, Matrix) and not found.columns:
             return _from_matrix(found, found.item, request)
         table = found.table()
@@ -103,9 +109,9 @@ def _from_table(found: Found, table: Table, request: Request) -> Sheet:
         columns = _by_name(columns, request, notes)
     unusable = [column for column in _minus(columns, outright) if _is_unusable(column, request)]
     if not (columns := _minus(columns, unusable)):
-        edges = "; for an edge list, give --as edges" if request.purpose == "geometry" else ""
+        remedy = WITHOUT_NUMBERS.get(request.purpose, "")
         why = next((f" ({column.name} {column.problem})" for column in unusable if column.problem), "")
-        raise InputError(f"{source} has no column of {'labels' if request.classes else 'numbers'}{why}{edges}")
+        raise InputError(f"{source} has no column of {'labels' if request.classes else 'numbers'}{why}{remedy}")
     for column in unusable:
         level = logging.WARNING if column.problem else logging.INFO
         notes.append(
@@ -154,7 +160,8 @@ def _by_name(columns: list[Column], request: Request, notes: list[tuple[int, str
     elif own := [column for column in columns if names.plain(column.name) in OWN_NAMES.get(request.purpose, ())]:
         kept = own
     else:
-        place = names.lon_lat(titles) or (names.x_y_z(titles) if request.classes else None) or []
+        are_places = request.classes or format_of(request.source) == "ply"  # elsewhere x, y and z may be signals
+        place = names.lon_lat(titles) or (names.x_y_z(titles) if are_places else None) or []
         kept = _minus(columns, [columns[number] for number in place]) or columns
     if left := [column.name for column in _minus(columns, kept)]:
         used = some((column.name for column in kept), 4)

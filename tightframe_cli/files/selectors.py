@@ -19,6 +19,7 @@ DEFAULTS: dict[Purpose, tuple[str, ...]] = {
     "labels": ("labels", "estimate"),
     "truth": ("truth", "estimate"),
     "estimate": ("estimate",),
+    "classes": ("estimate", "labels"),
 }
 LISTED = 8
 
@@ -66,10 +67,8 @@ def find(root: Item, source: Source, purpose: Purpose) -> Found:
 
 
 def _default(group: Group, source: Source, path: str, purpose: Purpose) -> str:
-    for name in (*DEFAULTS[purpose], *group.defaults.get(purpose, ())):
-        first, _, second = name.partition("/")
-        if first in group.members and (not second or second in getattr(group.members[first](), "members", ())):
-            return name
+    if usual := next((name for name in DEFAULTS[purpose] if name in group.members), group.defaults.get(purpose)):
+        return usual
     items = dict(group.walk())
     candidates = [name for name, item in items.items() if _is_candidate(item, purpose) and name != "ids"]
     if len(candidates or items) == 1:
@@ -94,12 +93,26 @@ def _vectors(group: Group, selector: str, source: Source, path: str) -> Table:
     members = list(group.members)
     for pattern in patterns_of(selector):
         if not _matches(members, pattern):
-            raise InputError(f"{source.name} has no {pattern!r}{f' in {path}' if path else ''}; it has {some(members)}")
+            deeper = _paths_to(group, pattern, f"{path}/" if path else "")
+            has = f"select {some(f'{source.name}::{each}' for each in deeper)}" if deeper else f"it has {some(members)}"
+            raise InputError(f"{source.name} has no {pattern!r}{f' in {path}' if path else ''}; {has}")
     chosen = {members[number] for pattern in patterns_of(selector) for number in _matches(members, pattern)}
     table = group.vectors(chosen.__contains__)
     if len(table.columns) < len(chosen) or len({column.length for column in table.columns}) != 1:
         raise InputError(f"{source}: {some(sorted(chosen))} are not vectors of one length; select one of them")
     return table
+
+
+def _paths_to(group: Group, name: str, prefix: str) -> list[str]:
+    """The selectors of the matrices and columns of this name, anywhere in the group."""
+    paths = []
+    for path, item in group.walk(prefix):
+        titles = [column.name for column in item.columns] if isinstance(item, Table) else []
+        titles = list(item.names()) if isinstance(item, Matrix) and item.names else titles
+        paths += (
+            [path] if _same([path.rpartition("/")[2]], name) else [f"{path}/{titles[n]}" for n in _same(titles, name)]
+        )
+    return paths
 
 
 def pick(table: Table, selector: str, source: Source) -> tuple[list[Column], list[Column]]:

@@ -29,7 +29,8 @@ def open_source(text: str) -> Iterator[Source]:
             if path.stat().st_size == 0:
                 raise InputError(f"{shown} is empty")
         except FileNotFoundError:
-            raise InputError(f"{shown}: no such file") from None
+            hint = "; a selector needs two colons, FILE::selector" * os.path.isfile(name.rpartition(":")[0])
+            raise InputError(f"{shown}: no such file{hint}") from None
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"{shown} cannot be read: {getattr(error, 'strerror', None) or error}") from None
         yield Source(shown, path, selector or None)

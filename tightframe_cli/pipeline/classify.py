@@ -10,7 +10,7 @@ from tightframe_cli.arrays import Indices
 from tightframe_cli.errors import InputError
 from tightframe_cli.estimators.classify import classify
 from tightframe_cli.files.fingerprints import column_digests
-from tightframe_cli.files.inputs import match_rows, open_columns
+from tightframe_cli.files.inputs import describe_match, match_rows, open_columns
 from tightframe_cli.files.model import Columns, ResultBlock
 from tightframe_cli.frames.haar import HaarFrame
 from tightframe_cli.graphs.graph import Graph
@@ -50,9 +50,8 @@ def classify_files(geometry: str, labels: str, options: BuildOptions, method: Me
     ):
         columns, positions = match_rows(start.rows, unmatched)
         classes = _count_classes(columns, str(source))
-        log.info(
-            "Read: %s column(s) of labels on %s rows, %s classes", columns.count, f"{columns.rows.count:,}", classes
-        )
+        rows = f"{columns.rows.count:,} rows, {describe_match(start.rows, unmatched)}"
+        log.info("Read: %s column(s) of labels on %s; %s classes", columns.count, rows, classes)
         stage = start.build({FrameKind.HAAR}, "classify")
         assert stage.haar
         graph = stage.graph.content

@@ -14,7 +14,7 @@ from tightframe_cli.estimators.denoise import Denoiser, prepare_denoiser
 from tightframe_cli.estimators.methods import EIGEN_METHODS, FRAME_OF, with_defaults
 from tightframe_cli.files import hdf5, own_result
 from tightframe_cli.files.fingerprints import column_digests
-from tightframe_cli.files.inputs import match_rows, open_columns
+from tightframe_cli.files.inputs import describe_match, match_rows, open_columns
 from tightframe_cli.files.model import Columns, ResultBlock, Source
 from tightframe_cli.files.results import output_format
 from tightframe_cli.files.stages import Stage
@@ -70,7 +70,8 @@ def denoise_files(geometry: str, values: str, options: BuildOptions, asked: Esti
         estimator = with_defaults(_with_method(asked, start))
         method = Method(estimator.method or "")
         columns, positions = match_rows(start.rows, unmatched)
-        log.info("Read: %s signal(s) on %s rows", f"{columns.count:,}", f"{columns.rows.count:,}")
+        match = describe_match(start.rows, unmatched)
+        log.info("Read: %s signal(s) on %s rows, %s", f"{columns.count:,}", f"{columns.rows.count:,}", match)
         refuse_if_too_large(method, start.rows.count)
         kind = FRAME_OF[method]
         stage = start.build([kind] if kind else [], f"--method {method}", eigenvectors=method in EIGEN_METHODS)

@@ -11,7 +11,18 @@ from numpy.typing import NDArray
 
 from tightframe_cli.files.classes import as_texts, decode
 from tightframe_cli.files.hdf5 import read_array, text_attribute
-from tightframe_cli.files.items import Cells, Column, ColumnReader, Group, Item, Matrix, Table, array_item, from_r
+from tightframe_cli.files.items import (
+    Cells,
+    Column,
+    ColumnReader,
+    Group,
+    Item,
+    Matrix,
+    Purpose,
+    Table,
+    array_item,
+    from_r,
+)
 
 
 def is_anndata(file: h5py.File) -> bool:
@@ -47,13 +58,16 @@ def observations(root: Group) -> Group:
     obs, var = (root.members[key]() for key in ("obs", "var"))
     if not (isinstance(obs, Table) and isinstance(var, Table) and var.index):
         return root
+    noted = _at(root, "uns", "tightframe", "obsm", "names")
+    own_names = {"denoised": noted.column("")} if isinstance(noted, Matrix) else {}
 
     def annotated(member: Callable[[], Item], genes: Column | None) -> Item:
         item = member()
         if isinstance(item, Group):
             if isinstance(own := item.members.get("var", lambda: None)(), Table):  # `raw` has genes of its own
                 return Group({"X": partial(annotated, item.members["X"], own.index)})
-            return Group({name: partial(annotated, inner, genes) for name, inner in item.members.items()})
+            inside = {name: genes or own_names.get(name) for name in item.members}
+            return Group({name: partial(annotated, item.members[name], inside[name]) for name in inside})
         if not isinstance(item, Matrix):
             return item
         names = (lambda: as_texts(genes.read())) if genes and genes.length == item.store.shape[1] else None
@@ -61,4 +75,27 @@ def observations(root: Group) -> Group:
 
     parts = {"X": var.index, "layers": var.index, "raw": None, "obs": None, "obsm": None, "obsp": None}
     members = {key: partial(annotated, root.members[key], genes) for key, genes in parts.items() if key in root.members}
-    return Group(members, {"values": ["X"], "truth": ["X"], "estimate": ["layers/denoised", "obsm/denoised"]})
+    return Group(members, _defaults(root, obs))
+
+
+def _defaults(root: Group, obs: Table) -> dict[Purpose, str]:
+    """`X` for values, and for a result the places where tightframe writes one."""
+    titles = [column.name for column in obs.columns]
+    denoised = [f"{key}/denoised" for key in ("layers", "obsm") if _at(root, key, "denoised")]
+    denoised += ["obs/*_denoised"] * any(title.endswith("_denoised") for title in titles)
+    classified = [title.removesuffix("_labelled") + "_predicted" for title in titles if title.endswith("_labelled")]
+    listed = ",".join(f'"{title}"' for title in classified if title in titles)
+    predicted, matrix = [f"obs/{listed}"] * bool(listed), ["X"] * ("X" in root.members)
+    choices: dict[Purpose, list[str]] = {
+        "values": matrix,
+        "truth": matrix,
+        "estimate": denoised + predicted,
+        "classes": predicted,
+    }
+    return {purpose: selectors[0] for purpose, selectors in choices.items() if selectors}
+
+
+def _at(item: Item | None, *path: str) -> Item | None:
+    for name in path:
+        item = item.members[name]() if isinstance(item, Group) and name in item.members else None
+    return item

@@ -48,7 +48,8 @@ def write_anndata(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock
                 parts += [] if getattr(block, name) is None else [getattr(block, name)]
             start += width
 
-        notes = _mark(_room(file, "uns", "tightframe").create_group("tightframe"), "dict")
+        key = place if header.classes is None else "classes"
+        notes = _mark(_room(file, "uns/tightframe", key).create_group(key), "dict")
         options = json.dumps(dict(header.options), sort_keys=True, default=str)
         _mark(notes.create_dataset("options", data=options), "string")
         _add(notes, "names", np.array(names, dtype=object))
@@ -100,11 +101,13 @@ def _obs_room(file: h5py.File, name: str) -> h5py.Group:
 
 def _room(file: h5py.File, part: str, name: str) -> h5py.Group:
     """One of AnnData's groups, in which `name` is free."""
-    if not isinstance(file.get(part, getlink=True), h5py.HardLink | None):
-        raise InputError(f"the values' {part} is a link to another file, which a copy would change; write HDF5 instead")
-    group = file[part] if part in file else _mark(file.create_group(part), "dict")
+    group = file
+    for key in part.split("/"):
+        if not isinstance(group.get(key, getlink=True), h5py.HardLink | None):
+            raise InputError(f"the values' {part} links to another file, which a copy would change; write HDF5 instead")
+        group = group[key] if key in group else _mark(group.create_group(key), "dict")
     if name in group:
-        if part != "uns":
+        if not part.startswith("uns"):
             logger.warning("the copy's %s/%s replaces the input's", part, name)
         del group[name]
     return group
