@@ -18,14 +18,15 @@ def cells_around(weights: Sparse, seeds: Indices) -> Indices:
 
 def contract(weights: Sparse, cells: Indices, count: int) -> Sparse:
     """The graph of the cells, each pair joined by the sum of the weights between them."""
-    rows, columns = at_edges(weights, cells), cells[weights.indices]
-    between = rows != columns
-    return sp.csr_array((weights.data[between], (rows[between], columns[between])), shape=(count, count))
+    numbers = np.maximum(cells, 0)  # the vertices without a cell are joined only to each other
+    columns = numbers.take(weights.indices)
+    between = weights.data * (columns != at_edges(weights, numbers))
+    to_cells = sp.csr_array((between, columns, weights.indptr), shape=(len(cells), count))
+    return membership(cells, count).T.tocsr() @ to_cells  # the product drops zeros
 
 
 def membership(cells: Indices, count: int, dtype: type = float) -> Sparse:
     """The (n, count) matrix with a 1 at each vertex's cell. Its transpose sums over the cells."""
     inside = cells >= 0
-    return sp.csr_array(
-        (np.ones(inside.sum(), dtype), cells[inside], np.append(0, inside.cumsum())), (len(cells), count)
-    )
+    starts = np.append(0, inside.cumsum()).astype(cells.dtype)
+    return sp.csr_array((np.ones(starts[-1], dtype), cells[inside], starts), (len(cells), count))

@@ -4,7 +4,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from tightframe_cli.arrays import Floats, Indices, Sparse
-from tightframe_cli.graphs.graph import Graph, at_edges, with_data
+from tightframe_cli.graphs.cells import contract
+from tightframe_cli.graphs.graph import Graph, with_data
 
 SPREAD = 0.6  # of the logarithm of the random factor on each weight
 MOST_POWER = 4.0
@@ -41,7 +42,8 @@ def random_merges(upper: Sparse, rng: np.random.Generator) -> list[Indices]:
     while weights.nnz:
         parents = _merge_round(weights, volumes)
         merges.append(parents)
-        weights, volumes = _contract(weights, parents), np.bincount(parents, volumes)
+        volumes = np.bincount(parents, volumes)
+        weights = contract(weights, parents, len(volumes))
     return merges
 
 
@@ -74,12 +76,3 @@ def _best_matches(weights: Sparse, volumes: Floats) -> tuple[Indices, Indices, F
     if len(hits) > len(linked):
         hits = hits[np.searchsorted(hits, weights.indptr[linked])]
     return linked, weights.indices[hits], strongest / volumes[linked]
-
-
-def _contract(weights: Sparse, parents: Indices) -> Sparse:
-    """The weights between the parents, without loops."""
-    n, count = len(parents), int(parents.max()) + 1
-    columns = parents.take(weights.indices)
-    between = weights.data * (columns != at_edges(weights, parents))
-    gather = sp.csc_array((np.ones(n), parents, np.arange(n + 1, dtype=parents.dtype)), shape=(count, n)).tocsr()
-    return gather @ sp.csr_array((between, columns, weights.indptr), shape=(n, count))  # the product drops zeros
