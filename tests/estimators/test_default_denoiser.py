@@ -94,6 +94,21 @@ def test_an_outlier_an_offset_or_copies_of_a_point_do_no_harm():
     assert error(np.vstack([POINTS, POINTS[[0] * 40]]), np.append(JUMP, JUMP[[0] * 40])) < 0.15
 
 
+@pytest.mark.parametrize("n", [300, 900])
+@pytest.mark.parametrize("shape", ["one place", "two places", "one stray", "a line", "whole numbers", "far outlier"])
+def test_degenerate_coordinates_do_not_upset_kriging(n, shape):
+    rows, line = np.arange(n), np.random.default_rng(0).random(n)
+    points = {
+        "one place": np.ones((n, 2)),
+        "two places": np.c_[rows % 2, rows % 2],
+        "one stray": np.c_[rows == 1, 0 * rows],
+        "a line": np.outer(line, [1, 2, 3]),
+        "whole numbers": np.c_[rows % 5],
+        "far outlier": np.c_[line, line[::-1] + 1e12 * (rows == 0)],
+    }[shape]
+    assert error(points, 3.0 * (points[:, 0] > 0.5)) < 0.15
+
+
 @pytest.mark.parametrize("fault", ["heavy edge", "hub"])
 def test_a_heavy_edge_or_a_hub_does_little_harm(fault):
     weights, truth = by_rows(GRAPH), JUMP + SMOOTH

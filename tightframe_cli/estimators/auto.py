@@ -12,7 +12,7 @@ import numpy as np
 from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Sparse
 from tightframe_cli.estimators.coarse import Coarsening, coarsenings
-from tightframe_cli.estimators.kriging import Kriging
+from tightframe_cli.estimators.kriging import EXACT_UP_TO, Kriging
 from tightframe_cli.estimators.levels import snap_to_levels
 from tightframe_cli.estimators.mixing import NUDGE, Mixture, nudges
 from tightframe_cli.estimators.smoother import Smoother
@@ -92,13 +92,13 @@ class Auto:
             mixture.add(*steps[1:] + trend, steps[-1] + self.kriging(mixture.runs - steps[-1], mixture.variance))
 
     def _revise_noise(self, mixture: Mixture, simplicity: Floats) -> None:
-        """Measure σ² by what a simple estimate leaves over, or by kriging where that explains the signal.
+        """Measure σ² by what a simple estimate leaves over, or on few points by kriging, if that fits the signal.
 
         The first estimate of σ errs upward, so these may exceed it by no more than chance.
         """
         left_over = np.minimum(mixture.residual_variance(), 1 + mixture.chance)
         mixture.variance += simplicity * (left_over - 1)
-        if self.kriging:
+        if self.kriging and self.smoother.size <= EXACT_UP_TO:
             credit = np.minimum(1, 2 * mixture.favoured_weight())
             mixture.variance += credit * (np.minimum(self.kriging.nugget(mixture.runs[:, 0]), 1) - mixture.variance)
             mixture.add(self.kriging(mixture.runs, mixture.variance), favoured=True)

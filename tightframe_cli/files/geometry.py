@@ -122,7 +122,8 @@ def _from_sheet(sheet: Sheet) -> Geometry:
     if isinstance(table := sheet.found.item, Table) and table.sides and not (kind or sheet.found.columns):
         with reading(source.name):
             sides = table.sides()
-            sides = np.unique(np.ravel_multi_index(np.sort(sides, axis=1).T, (len(points),) * 2))
+            sides = np.sort(np.ravel_multi_index(np.sort(sides, axis=1).T, (len(points),) * 2))
+        sides = sides[np.diff(sides, prepend=-1) > 0]  # `np.unique` would hash them, which takes ten times as long
         geometry = replace(geometry, adjacency=_undirected(*np.divmod(sides, len(points)), len(points)))
     return geometry
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices, Texts
 from tightframe_cli.errors import InputError
-from tightframe_cli.files.ids import is_counter
+from tightframe_cli.files.ids import is_counter, is_distinct
 from tightframe_cli.files.model import Columns, Rows
 from tightframe_cli.files.selectors import some
 
@@ -127,7 +127,7 @@ def _row_numbers(vertices: Texts, columns: Columns) -> Indices:
     numbers = np.array([int(name) for name in vertices])
     least, most = numbers.min(), numbers.max()
     firsts = [first for first in (0, 1) if first <= least and most < count + first]
-    if len(firsts) != 1 or len(np.unique(numbers)) < len(numbers):
+    if len(firsts) != 1 or not is_distinct(numbers):
         problem = "may count its rows from 0 or from 1" if len(firsts) == 2 else "cannot be its row numbers"
         raise InputError(f"{columns.origin} has {count:,} rows, and the vertices {least} to {most} {problem}; {remedy}")
     return np.asarray(numbers - firsts[0])
