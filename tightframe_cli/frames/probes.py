@@ -3,8 +3,6 @@
 Probing is the largest cost of a frame. So the probes are few, and what they leave of noise is filtered out.
 """
 
-from functools import partial
-
 import numpy as np
 
 from tightframe_cli import parallel
@@ -17,17 +15,26 @@ SAMPLE = 2**14  # vertices from which the filter is learned
 
 def estimate_norms(recurrence: Recurrence, polynomials: Floats, degrees: Floats, seed: int) -> Floats:
     """‖Ψ‖ for the atoms of each of the `polynomials`, band by band."""
-    generators = np.random.default_rng([seed, 4]).spawn(2)
-    first, second = parallel.map_all(partial(_probe, recurrence, polynomials), generators, "Atom norms")
+    first, second = _probe(recurrence, polynomials, np.random.default_rng([seed, 4]))
     return np.sqrt(_wiener_mean(first, second, degrees)).ravel()
 
 
 def _probe(recurrence: Recurrence, polynomials: Floats, rng: np.random.Generator) -> Floats:
-    """An unbiased estimate of ‖Ψ‖², (bands, n), from probes that share the vertices out between them."""
+    """Two unbiased estimates of ‖Ψ‖², (2, bands, n), each from probes that share the vertices out between them."""
     n = recurrence.doubled.shape[0]
     choices = np.concatenate([np.eye(PROBES_IN_A_SET), -np.eye(PROBES_IN_A_SET)], dtype=np.float32)
-    coefficients = recurrence.expand(polynomials, choices.take(rng.integers(len(choices), size=n), axis=0))
-    return np.asarray(np.square(coefficients, out=coefficients) @ np.ones(PROBES_IN_A_SET, np.float32))
+    probes = choices.take(rng.integers(len(choices), size=2 * n, dtype=np.uint8), axis=0).reshape(n, -1)
+    coefficients = recurrence.expand(polynomials, probes, "Atom norms").reshape(
+        len(polynomials), 2 * n, PROBES_IN_A_SET
+    )
+    squares = np.empty((2, len(polynomials), n), np.float32)
+
+    def add_up(band: int) -> None:
+        sums = np.square(coefficients[band], out=coefficients[band]) @ np.ones(PROBES_IN_A_SET, np.float32)
+        squares[:, band] = sums.reshape(n, 2).T
+
+    parallel.map_all(add_up, range(len(polynomials)))
+    return squares
 
 
 def _wiener_mean(first: Floats, second: Floats, degrees: Floats) -> Floats:

@@ -34,12 +34,13 @@ class Recurrence:
         scaled = sp.csr_array((data, laplacian.indices, laplacian.indptr), shape=laplacian.shape)
         return cls(scaled + 2 * sp.eye_array(laplacian.shape[0], dtype=np.float32, format="csr"))
 
-    def expand(self, coefficients: Floats, signals: Floats) -> Floats:
-        """p_k(L)·signals for every row k of `coefficients`: (n, s) → (filters, n, s)."""
+    def expand(self, coefficients: Floats, signals: Floats, label: str | None = None) -> Floats:
+        """p_k(L)·signals for every row k of `coefficients`: (n, s) → (filters, n, s). A `label` shows progress."""
         filtered = np.zeros((len(coefficients), *signals.shape), np.float32)
         ring = np.empty((TERMS_AT_ONCE, *signals.shape), np.float32)
         ring[0] = signals
-        for first in range(0, coefficients.shape[1], TERMS_AT_ONCE):
+        firsts = range(0, coefficients.shape[1], TERMS_AT_ONCE)
+        for first in parallel.tracked(firsts, len(firsts), label) if label else firsts:
             weights = np.ascontiguousarray(coefficients[:, first : first + TERMS_AT_ONCE])
             for slot in range(weights.shape[1]):
                 if first + slot == 1:
