@@ -49,8 +49,8 @@ def beside_pygsp():
             alone, ours, (theirs, their_error) = denoise(f"{options} --threads 1"), denoise(options), peers[count]
             row(
                 f"{name}, {n:,} points" + f", {signals} signals" * (signals > 1),
-                *(f"{ours.seconds:.2f} s", f"{ours.gib:.2f} GiB", f"{error():.4f}"),
-                *(f"{theirs:.1f} s, {'with probes' if count else 'plain'}", f"{their_error:.4f}"),
+                *(f"{ours.seconds:.2f} s", f"{ours.gib:.2f} GiB", f"{error():.3g}"),
+                *(f"{theirs:.1f} s, {'with probes' if count else 'plain'}", f"{their_error:.3g}"),
                 *(f"{theirs / ours.seconds:.1f}", f"{alone.seconds / ours.seconds:.2f}"),
             )
 

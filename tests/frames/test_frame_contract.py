@@ -58,7 +58,7 @@ def test_atom_norms_are_those_of_the_atoms(name, engine, laplacian):
     assert squares.sum() == pytest.approx(n, rel=0.05 if engine == "chebyshev" else 1e-10)
     if engine != "chebyshev":
         np.testing.assert_allclose(squares, true, atol=1e-10)
-    elif n >= 100:  # eight bare probes are off by 0.39 on average, and the filter needs vertices to learn from
+    elif n >= 30:
         assert abs(squares - true).sum() < 0.3 * n
 
 

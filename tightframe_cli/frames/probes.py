@@ -50,9 +50,7 @@ def _wiener_mean(first: Floats, second: Floats, degrees: Floats) -> Floats:
 
     sample = slice(None, None, 1 + len(degrees) // SAMPLE)
     seen, noise = features(sample).astype(float), (np.cbrt(first[:, sample]) - np.cbrt(second[:, sample])) / 2
-    covariances = np.zeros((len(seen), len(mean)))
-    covariances[: len(mean)] = noise @ noise.T
-    gains = np.linalg.lstsq(seen @ seen.T, covariances, rcond=1e-9)[0].T.astype(np.float32)
+    gains = _noise_gains(seen, noise).astype(np.float32)
     cleaned = np.empty_like(mean)
 
     def clean(part: slice) -> None:
@@ -62,3 +60,14 @@ def _wiener_mean(first: Floats, second: Floats, degrees: Floats) -> Floats:
 
     parallel.for_slices(clean, len(degrees), 2**13)
     return np.asarray(cleaned * (mean.sum(axis=1) / np.maximum(cleaned.sum(axis=1), 1e-30))[:, None])
+
+
+def _noise_gains(seen: Floats, noise: Floats) -> Floats:
+    """The matrix that takes a column of `seen` to the noise in its first rows, which is distributed as `noise` is."""
+    variances, axes = np.linalg.eigh(seen @ seen.T)
+    kept = variances > 1e-9 * variances[-1]
+    whiten, colour = (axes[:, kept] * variances[kept] ** power for power in (-0.5, 0.5))
+    white_noise = whiten[: len(noise)].T @ noise
+    shares, turns = np.linalg.eigh(white_noise @ white_noise.T)
+    # On few vertices, chance can make the noise in some direction seem more than all there is.
+    return np.asarray(colour[: len(noise)] @ (turns * np.minimum(shares, 1)) @ turns.T @ whiten.T)
