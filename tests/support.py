@@ -25,6 +25,7 @@ class Tool:
         done.stderr = done.stderr.decode()
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr, done.stderr
+        assert "FutureWarning" not in done.stderr, done.stderr
         return done
 
     def refuses(self, *arguments, **options):

@@ -81,7 +81,7 @@ def test_an_ensemble_is_a_parseval_frame_listed_by_level():
     np.testing.assert_allclose(frame.synthesize(np.eye(240)), matrix.T, atol=1e-12)
     np.testing.assert_allclose(np.linalg.norm(matrix, axis=1), frame.atom_norms)
     for level, band in enumerate(frame.bands):
-        own = [atoms(tree)[np.append(0, tree.cuts().level) == level] for tree in forest]
+        own = [atoms(tree)[np.pad(tree.cuts().level, (1, 0)) == level] for tree in forest]
         np.testing.assert_allclose(matrix[band], np.vstack(own) / 2, atol=1e-12)
 
 

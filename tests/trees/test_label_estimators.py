@@ -47,7 +47,7 @@ def some_of(n, rng):
 def test_a_coefficient_is_that_of_the_subfolders_labelled_means(tree, seed):
     rng = np.random.default_rng(seed)
     labelled, signal, basis = some_of(tree.size, rng), rng.normal(size=tree.size), atoms(tree)
-    expected, levels = np.zeros(tree.size), np.append(1, tree.cuts().level)
+    expected, levels = np.zeros(tree.size), np.append([1], tree.cuts().level)
     expected[0] = np.sqrt(tree.size) * signal[labelled].mean()
     for level, _, parts in folders(tree):
         if all(np.isin(part, labelled).any() for part in parts):

@@ -34,7 +34,7 @@ def folders(tree):
             borders = np.flatnonzero(levels == levels.min()) + 1
             parts = np.split(leaves, borders)
             found.append((int(levels.min()), leaves, parts))
-            waiting += zip(parts, (part[:-1] for part in np.split(np.append(levels, 0), borders)), strict=True)
+            waiting += zip(parts, (part[:-1] for part in np.split(np.pad(levels, (0, 1)), borders)), strict=True)
     return found
 
 

@@ -35,7 +35,7 @@ def coarsenings(weights: Sparse, seed: int) -> Iterator[Coarsening]:
     while (count := weights.shape[0] // CELL_SIZE) >= FEWEST_CELLS and weights.nnz:
         seeds = CELL_SIZE * np.arange(count) + rng.integers(CELL_SIZE, size=count)
         parents = cells_around(weights, seeds)
-        weights, cells = contract(weights, parents, count), np.append(parents, -1)[cells]
+        weights, cells = contract(weights, parents, count), np.append(parents, np.int32(-1))[cells]
         members = membership(cells, count, np.float32).T.tocsr()
         members.data /= np.repeat(sizes := np.diff(members.indptr), sizes)
         yield Coarsening(cells, members, Smoother.on(weights))

@@ -53,9 +53,9 @@ class Ancestry:
         own = places[anchors[order]]
         levels = np.arange(tree.depth)
         if tree.depth > MOST_LEVELS:
-            levels = np.append(0, np.quantile(tree.levels, np.linspace(0, 1, MOST_LEVELS - 1) ** 3, method="lower"))
+            levels = np.pad(np.quantile(tree.levels, np.linspace(0, 1, MOST_LEVELS - 1) ** 3, method="lower"), (1, 0))
         borders = _visible_borders(tree.levels, own)
-        heights = np.append(0, tree.levels)[borders % tree.size]
+        heights = np.pad(tree.levels, (1, 0))[borders % tree.size]
         runs = np.empty((2, len(anchors), len(levels)), np.intp)
         for column, level in enumerate(levels.tolist()):
             edges = borders[heights <= level]
