@@ -1,6 +1,7 @@
 """`--scheduler`, with a real scheduler and worker processes on loopback."""
 
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -74,6 +75,18 @@ def test_two_workers_share_the_blocks_and_get_the_frame_once(job, scheduler):
         first, *others = seen(scheduler, worker)
         assert (first, set(others)) == ("function", {"block-on-1"})
     wait_until(lambda: not any(scheduler.client.has_what().values()))
+
+
+def test_an_idle_worker_keeps_the_frame(scheduler):
+    pair = with_workers(scheduler, 2)
+    with open_workers(scheduler.address) as workers:
+        start = workers.load(lambda seconds: time.sleep(seconds))
+        for _ in range(2):
+            for wait in [start(0.3), start(0.3)]:
+                wait()
+            scheduler.client.amm.run_once()
+            time.sleep(0.3)
+    assert [seen(scheduler, worker).count("function") for worker in pair] == [1, 1]
 
 
 def test_classify_through_a_scheduler_file(job, scheduler):

@@ -30,6 +30,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 PATIENCE = "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT"
+NOWHERE = "no-such-worker"  # a task sent here waits until it is dropped
 RESTART_PATIENCE = 6  # times as long: once a run has begun, giving up throws work away
 
 
@@ -61,12 +62,15 @@ class DaskWorkers:
         # A task, not scattered data: the scheduler can make it again when every worker that held it has died.
         with self._explained():
             held = self.client.submit(np.asarray, pack(function), key=_key("frame"))
-        return partial(self._start, held)
+        return partial(self._start, held, [])
 
-    def _start(self, function: "Future[Any]", item: object) -> Callable[[], Any]:
+    def _start(self, function: "Future[Any]", claims: "list[Future[Any]]", item: object) -> Callable[[], Any]:
         # Left to itself, Dask would queue the tasks on the one worker that already holds the function.
         with self._explained():
             self._require_workers()
+            # Dask drops copies beyond one for each waiting task, so a worker that was idle would fetch the frame again.
+            while len(claims) < len(self.threads):
+                claims.append(self.client.submit(len, function, key=_key("claim"), workers=[NOWHERE]))
             busy = Counter(worker for future, worker in self.placed.items() if not future.done())
             worker = min(self.threads, key=lambda name: busy[name] / self.threads[name])
             future = self.client.submit(
@@ -115,7 +119,8 @@ class DaskWorkers:
 def connect(scheduler: str) -> Iterator[DaskWorkers]:
     patience = float(parse_timedelta(os.environ.get(PATIENCE, "10s")))
     address = _address(scheduler, patience)
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it would print a traceback beside each message here
+    for name in "distributed", "distributed.client":  # they would print a traceback beside each message here
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     settings = {"distributed.comm.timeouts.connect": patience, "distributed.admin.large-graph-warning-threshold": 2**60}
     with dask.config.set(settings), _client(address, patience) as client:
         workers = DaskWorkers(client, address, patience)
