@@ -196,4 +196,4 @@ def test_without_the_option_there_is_no_socket_and_no_need_of_dask(job, tmp_path
     guard += "sys.addaudithook(lambda event, _: event == 'socket.__new__' and os._exit(99))"
     env = shadowing(tmp_path, "sitecustomize", guard)
     job(*DENOISE, "--shard", "0/80", "-o", "part.h5", env=env)
-    assert "[cluster]" in job.refuses(*DENOISE, "--scheduler", "scheduler.json", env=env)
+    assert "pip install '.[cluster]'" in job.refuses(*DENOISE, "--scheduler", "scheduler.json", env=env)

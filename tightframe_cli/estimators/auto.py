@@ -67,7 +67,8 @@ class Auto:
             mixture.add(*smoothed)
             mixture.add(*self._sharpened(runs, mixture.best(), smoothed))
             pilot = mixture.best()
-        self._separate_trend(mixture)
+        assert pilot is not None
+        self._separate_trend(mixture, pilot)
 
         simplicity = np.clip(2 - mixture.freedom() / (SIMPLE * self.smoother.size), 0, 1)
         if revise:
@@ -84,10 +85,10 @@ class Auto:
             candidates += [_snapped(stack, pilot) for stack in smoothed[:SNAPPED_WIDTHS]]
         return candidates
 
-    def _separate_trend(self, mixture: Mixture) -> None:
+    def _separate_trend(self, mixture: Mixture, pilot: Floats) -> None:
         """Filter the signal without its smooth trend, and then krige it without the steps that this leaves."""
         if self.kriging and self.trend:
-            trend = self.trend(pilot := mixture.best())
+            trend = self.trend(pilot)
             steps = self.smoother.low_pass(mixture.runs - trend, pilot - trend, CONTRASTS[2])
             mixture.add(*steps[1:] + trend, steps[-1] + self.kriging(mixture.runs - steps[-1], mixture.variance))
 

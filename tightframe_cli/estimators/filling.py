@@ -57,19 +57,21 @@ def _interpolants(weights: Sparse, unknown: Mask, guess: Floats) -> Floats:
         edges = with_data(around, data)
         return sp.csr_array((edges.sum(axis=1), touched, np.arange(len(touched) + 1)), around.shape) - edges
 
-    def harmonic(data: Floats, start: Floats) -> Floats:
+    def harmonic(data: Floats, start: Floats) -> tuple[Floats, Sparse]:
+        """The fill with the least slope under these weights, and the Hessian of that slope."""
         rows = laplacian_rows(data)[unknown[touched]]
-        return _least(rows[:, free], rows @ start, free, start, n)
+        return _least(hessian := rows[:, free], rows @ start, free, start, n), hessian
 
-    flattest = sharpest = harmonic(around.data, guess)
+    flattest, slope = harmonic(around.data, guess)
     curvature = laplacian_rows(around.data / at_edges(around, around.sum(axis=1)))
     moved = curvature[:, free]
-    tension = TENSION * laplacian_rows(around.data)[unknown[touched]][:, free]  # `flattest` is its minimum
-    straightest = _least(moved.T @ moved + tension, moved.T @ (curvature @ flattest), free, flattest, n)
+    # The slope adds nothing to the gradient, since `flattest` is its minimum.
+    straightest = _least(moved.T @ moved + TENSION * slope, moved.T @ (curvature @ flattest), free, flattest, n)
+    sharpest = flattest
     for _ in range(2):
         steps, copy = (sharpest[here] - sharpest[around.indices]) ** 2, here // n
         usual = np.bincount(copy, steps) / np.maximum(np.bincount(copy), 1) + 1e-20
-        sharpest = harmonic(around.data / (1 + steps / (4 * usual[copy])), sharpest)
+        sharpest, _ = harmonic(around.data / (1 + steps / (4 * usual[copy])), sharpest)
     return np.array([flattest, straightest, sharpest])
 
 

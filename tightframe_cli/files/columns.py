@@ -135,9 +135,9 @@ def _as_labels(columns: Columns) -> Columns:
     """Codes in place of the cells, among the classes of all columns."""
     parts = (slice(start, start + LABELS_AT_ONCE) for start in range(0, columns.count, LABELS_AT_ONCE))
     written = classes_of(np.concatenate([classes_of(columns.read(part)) for part in parts]))
-    if not is_text(written) and np.isinf(written).any():
-        raise InputError(f"{columns.origin} has an infinite label; mend it, or give --missing inf")
     if not is_text(written):
+        if np.isinf(written).any():
+            raise InputError(f"{columns.origin} has an infinite label; mend it, or give --missing inf")
         return replace(columns, read=lambda part: encode(columns.read(part), written), classes=written)
     composed = np.array([normalize("NFC", name) for name in written], dtype=object)  # macOS keeps accents apart
     classes = classes_of(composed)
