@@ -3,16 +3,16 @@
 import numpy as np
 import scipy.sparse as sp
 
-from tightframe_cli.estimators import methods
-from tightframe_cli.estimators.denoise import Denoised, prepare_denoiser
+from tightframe_cli.denoising import methods
+from tightframe_cli.denoising.denoise import Denoised, prepare_denoiser
 from tightframe_cli.frames.chebyshev import estimate_frame
 from tightframe_cli.frames.eigenbasis import compute_eigenbasis
 from tightframe_cli.frames.exact import compute_frame
 from tightframe_cli.frames.haar import HaarFrame
 from tightframe_cli.graphs.build import build_graph, graph_from_adjacency
-from tightframe_cli.graphs.forest import random_forest
 from tightframe_cli.graphs.graph import Graph, laplacian
 from tightframe_cli.options import EstimatorOptions, GraphOptions
+from tightframe_cli.trees.forest import random_forest
 
 
 def roll(n, seed=0):

@@ -72,23 +72,9 @@ class Rule(StrEnum):
 
 
 class Noise(StrEnum):
+    AUTO = "auto"
     GAUSSIAN = "gaussian"
     POISSON = "poisson"
-
-
-class GeometryKind(StrEnum):
-    POINTS = "points"
-    ADJACENCY = "adjacency"
-    EDGES = "edges"
-
-
-class Format(StrEnum):
-    H5 = "h5"
-    CSV = "csv"
-    TSV = "tsv"
-    NPY = "npy"
-    H5AD = "h5ad"
-    PLY = "ply"
 
 
 def flag(name: str) -> str:
@@ -170,15 +156,6 @@ class EstimatorOptions(Options):
 
 
 @dataclass(frozen=True)
-class InputOptions(Options):
-    as_: GeometryKind | None = None
-    id: str | None = None
-    missing: str | None = None
-    transpose: bool = False
-    encoding: str | None = None
-
-
-@dataclass(frozen=True)
 class Shard:
     """Part `index` (from 0) of `count`."""
 
@@ -199,19 +176,7 @@ class BuildOptions(Options):
 
     graph: GraphOptions = field(default_factory=GraphOptions)
     frame: FrameOptions = field(default_factory=FrameOptions)
-    reading: InputOptions = field(default_factory=InputOptions)
-    cache_dir: str | None = None
     seed: int | None = None
 
     def __post_init__(self) -> None:
         self._require("seed", least=0)
-
-
-@dataclass(frozen=True)
-class JobOptions(Options):
-    """Which columns are computed, by whom, and where they go."""
-
-    output: str = "-"
-    format: Format | None = None
-    shard: Shard | None = None
-    scheduler: str | None = None

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 from timing import header, row
 
-from tightframe_cli import parallel
 from tightframe_cli.evaluation.beds import draw_sample
-from tightframe_cli.frames.recurrence import SLICE, Recurrence, add_product
+from tightframe_cli.execution import parallel
 from tightframe_cli.graphs.build import build_graph
 from tightframe_cli.graphs.graph import laplacian
+from tightframe_cli.operators.recurrence import SLICE, Recurrence, add_product
 from tightframe_cli.options import GraphKind, GraphOptions, Laplacian
 
 POINTS = 4_000_000  # far more than any cache holds

@@ -16,11 +16,11 @@ from timing import header, python, row, write
 
 JOB = """
 import os, sys
-from tightframe_cli.files.inputs import match_rows, open_columns, read_geometry
-from tightframe_cli.files.model import ResultBlock, ResultHeader
-from tightframe_cli.files.results import output_format, write_result
-from tightframe_cli.files.sources import open_source
-from tightframe_cli.options import InputOptions
+from tightframe_cli.io.inputs import match_rows, open_columns, read_geometry
+from tightframe_cli.io.model import ResultBlock, ResultHeader
+from tightframe_cli.io.results import output_format, write_result
+from tightframe_cli.io.sources import open_source
+from tightframe_cli.io.options import InputOptions
 
 with open_source(sys.argv[1]) as first, open_source(sys.argv[2]) as second:
     rows = read_geometry(first, InputOptions(), second).rows

@@ -11,8 +11,8 @@ from support import Tool
 
 from tightframe_cli import __version__
 from tightframe_cli.errors import InputError
-from tightframe_cli.parallel import ordered_map
-from tightframe_cli.pipeline.cluster import open_workers
+from tightframe_cli.execution.cluster import open_workers
+from tightframe_cli.execution.parallel import ordered_map
 
 DENOISE = ("denoise", "points.h5", "values.h5", "--method", "frame")
 IMPATIENT = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "1s"}

@@ -8,11 +8,13 @@ import pytest
 from cluster_support import assert_same_result, write_inputs
 from support import Tool
 
-from tightframe_cli.files.model import Columns, ResultBlock, Rows, Source
-from tightframe_cli.files.results import open_result
-from tightframe_cli.options import JobOptions, Shard
-from tightframe_cli.pipeline.columns import ColumnJob
-from tightframe_cli.pipeline.shards import WHOLE_UP_TO
+from tightframe_cli.commands.columns import ColumnJob
+from tightframe_cli.commands.shards import WHOLE_UP_TO
+from tightframe_cli.geometry import Rows
+from tightframe_cli.io.model import Columns, ResultBlock, Source
+from tightframe_cli.io.options import JobOptions
+from tightframe_cli.io.results import open_result
+from tightframe_cli.options import Shard
 
 FRAME = ("--method", "frame")
 KEEPING = (*FRAME, "--keep-coefficients")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_info
 
-from tightframe_cli.pipeline import dask_worker
+from tightframe_cli.execution import dask_worker
 
 log, orders = Path(f"{os.getpid()}.log"), Path(f"{os.getpid()}.orders")
 

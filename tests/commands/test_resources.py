@@ -6,8 +6,8 @@ import threading
 import pytest
 from threadpoolctl import threadpool_info
 
-from tightframe_cli import parallel, resources
 from tightframe_cli.errors import InputError
+from tightframe_cli.execution import parallel, resources
 
 
 @pytest.fixture

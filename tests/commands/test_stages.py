@@ -17,7 +17,7 @@ VALUES = noisy(jump(SQUARE), 2)
 WITHOUT_BUILDING = """
 import sys
 from tightframe_cli.cli.main import main
-from tightframe_cli.pipeline import stages
+from tightframe_cli.api import stages
 for name in "build_graph", "compute_eigenbasis", "estimate_frame", "random_forest":
     getattr(stages, name)
     setattr(stages, name, None)

@@ -7,8 +7,8 @@ import pytest
 import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
+from tightframe_cli.denoising.paper.baselines import prepare_baseline, refuse_if_too_large
 from tightframe_cli.errors import InputError
-from tightframe_cli.estimators.baselines import prepare_baseline, refuse_if_too_large
 from tightframe_cli.evaluation.beds import draw_sample
 from tightframe_cli.frames.eigenbasis import compute_eigenbasis
 from tightframe_cli.graphs.build import build_graph, graph_from_adjacency

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from tightframe_cli.estimators.centring import component_means
-from tightframe_cli.estimators.denoise import prepare_denoiser
-from tightframe_cli.estimators.methods import with_defaults
-from tightframe_cli.estimators.thresholding import threshold_frame
+from tightframe_cli.denoising.centring import component_means
+from tightframe_cli.denoising.denoise import prepare_denoiser
+from tightframe_cli.denoising.methods import with_defaults
+from tightframe_cli.denoising.paper.thresholding import threshold_frame
 from tightframe_cli.evaluation.beds import draw_sample
 from tightframe_cli.evaluation.oracle import oracle_bound, theorem_bound
 from tightframe_cli.frames.eigenbasis import compute_eigenbasis

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 from support import Tool
 
+from tightframe_cli.commands.denoise import denoise_files
 from tightframe_cli.evaluation.oracle import THRESHOLDS
 from tightframe_cli.evaluation.published import PUBLISHED
-from tightframe_cli.options import BuildOptions, EstimatorOptions, GraphKind, GraphOptions, JobOptions, Method
-from tightframe_cli.pipeline.denoise import denoise_files
+from tightframe_cli.io.options import GeometryOptions, JobOptions
+from tightframe_cli.options import EstimatorOptions, GraphKind, GraphOptions, Method
 
 SMALL = "-n", 40, "--sigma", 2, "--seed", 7
 
@@ -33,7 +34,7 @@ def test_a_cell_is_the_best_that_denoise_can_do_on_that_sample(table, tool, monk
     monkeypatch.chdir(tool.folder)
 
     def error(graph=None, **estimator):
-        options = BuildOptions(GraphOptions(graph=graph))
+        options = GeometryOptions(GraphOptions(graph=graph))
         denoise_files("points.h5", "values.h5", options, EstimatorOptions(**estimator), JobOptions("result.h5"))
         return np.mean((tool.read("result.h5") - tool.read("truth.h5", "truth")) ** 2)
 

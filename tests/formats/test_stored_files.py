@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tightframe_cli.files.hdf5 import FORMAT_VERSION
+from tightframe_cli.io.hdf5 import FORMAT_VERSION
 
 SETTING = "--sigma", 1, "--threshold", 1
 

@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from numpy.polynomial.chebyshev import chebval
 
 from tightframe_cli.errors import InputError
+from tightframe_cli.execution.parallel import use_threads
 from tightframe_cli.frames.eigenbasis import compute_eigenbasis
 from tightframe_cli.frames.filters import FilterBank
-from tightframe_cli.frames.recurrence import Recurrence
-from tightframe_cli.frames.spectrum import bound_top, estimate_top
 from tightframe_cli.graphs.graph import laplacian
+from tightframe_cli.operators.recurrence import Recurrence
+from tightframe_cli.operators.spectrum import bound_top, estimate_top
 from tightframe_cli.options import Rule
-from tightframe_cli.parallel import use_threads
 
 both_laplacians = pytest.mark.parametrize("kind", ["unnorm", "norm"])
 

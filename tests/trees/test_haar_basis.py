@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tree_support import atoms, chain_linkage, cloud, folders, metric, seeds, trees
 
-from tightframe_cli.estimators.thresholding import threshold_frame
+from tightframe_cli.denoising.paper.thresholding import threshold_frame
 from tightframe_cli.evaluation.beds import BEDS, draw_sample
 from tightframe_cli.evaluation.decay import coefficient_decay
 from tightframe_cli.frames.haar import LAST_BAND, HaarBasis, HaarFrame
-from tightframe_cli.graphs.forest import random_forest
-from tightframe_cli.graphs.trees import Tree
+from tightframe_cli.trees.forest import random_forest
+from tightframe_cli.trees.tree import Tree
 
 exponents = st.floats(0.05, 0.95)
 

@@ -4,16 +4,16 @@ import scipy.sparse as sp
 from hypothesis import given
 from tree_support import atoms, chain_linkage, cloud, folders, metric, network, seeds, trees
 
-from tightframe_cli.estimators.classify import classify
-from tightframe_cli.estimators.haar_labels import estimate_coefficients
-from tightframe_cli.estimators.kernel_labels import MOST_ANCHORS, leave_one_out, regress
-from tightframe_cli.estimators.kernels import TreeKernel, similarity
+from tightframe_cli.classification.classify import classify
+from tightframe_cli.classification.kernels import TreeKernel, similarity
+from tightframe_cli.classification.paper import estimate_coefficients
+from tightframe_cli.classification.regression import MOST_ANCHORS, leave_one_out, regress
+from tightframe_cli.execution.parallel import use_threads
 from tightframe_cli.frames.haar import HaarBasis, HaarFrame
-from tightframe_cli.graphs.forest import random_forest
 from tightframe_cli.graphs.graph import Graph
-from tightframe_cli.graphs.trees import Tree
 from tightframe_cli.options import Method
-from tightframe_cli.parallel import use_threads
+from tightframe_cli.trees.forest import random_forest
+from tightframe_cli.trees.tree import Tree
 
 both_methods = pytest.mark.parametrize("method", [Method.AUTO, Method.HAAR])
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from tree_support import cloud, folder_sets, network
 
-from tightframe_cli.graphs.forest import random_forest
-from tightframe_cli.graphs.trees import Source, Tree
-from tightframe_cli.parallel import use_threads
+from tightframe_cli.execution.parallel import use_threads
+from tightframe_cli.trees.forest import random_forest
+from tightframe_cli.trees.tree import Source, Tree
 
 N = 3000
 STEPS = np.arange(N - 1)

@@ -6,8 +6,8 @@ from scipy.cluster.hierarchy import linkage
 from tree_support import chain_linkage, folder_sets, folders, metric, seeds, trees
 
 from tightframe_cli.errors import InputError
-from tightframe_cli.graphs.runs import run_lengths
-from tightframe_cli.graphs.trees import Source, Tree
+from tightframe_cli.trees.runs import run_lengths
+from tightframe_cli.trees.tree import Source, Tree
 
 
 @given(st.lists(st.integers(1, 5), max_size=70), st.integers(1, 5))

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from tightframe_cli.frames.haar import HaarBasis
 from tightframe_cli.graphs.build import build_graph, graph_from_adjacency
-from tightframe_cli.graphs.trees import Tree
 from tightframe_cli.options import GraphOptions
+from tightframe_cli.trees.tree import Tree
 
 seeds = st.integers(0, 2**32 - 1)
 

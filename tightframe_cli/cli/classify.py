@@ -7,7 +7,8 @@ import typer
 
 from tightframe_cli.cli.command import command
 from tightframe_cli.cli.options import Geometry
-from tightframe_cli.options import BuildOptions, JobOptions, Method
+from tightframe_cli.io.options import GeometryOptions, JobOptions
+from tightframe_cli.options import Method
 
 
 class Classifier(StrEnum):
@@ -25,12 +26,16 @@ MethodOption = Annotated[
 
 @command(without={"laplacian", "engine", "bands", "base", "order", "store_matrices"})
 def classify(
-    geometry: Geometry, labels: Labels, options: BuildOptions, job: JobOptions, method: MethodOption = Classifier.AUTO
+    geometry: Geometry,
+    labels: Labels,
+    options: GeometryOptions,
+    job: JobOptions,
+    method: MethodOption = Classifier.AUTO,
 ) -> None:
     """Give every point a class, from the labels of a few.
 
     Example: tightframe classify points.h5 labels.csv -o classes.csv
     """
-    from tightframe_cli.pipeline.classify import classify_files
+    from tightframe_cli.commands.classify import classify_files
 
     classify_files(geometry, labels, options, Method(method), job)

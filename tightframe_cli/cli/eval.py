@@ -8,7 +8,8 @@ import typer
 
 from tightframe_cli.cli.command import command
 from tightframe_cli.cli.report import Item, Json, print_json, print_report
-from tightframe_cli.options import BuildOptions, EstimatorOptions
+from tightframe_cli.io.options import GeometryOptions
+from tightframe_cli.options import EstimatorOptions
 
 MOST_CLASSES = 40  # in a printed confusion table
 
@@ -37,7 +38,7 @@ TrueSigma = Annotated[float | None, typer.Option("--sigma", help="The noise leve
 def evaluate(
     result: Result,
     truth: Truth,
-    options: BuildOptions,
+    options: GeometryOptions,
     geometry: Frame = None,
     sigma: TrueSigma = None,
     labels: Labels = None,
@@ -47,7 +48,7 @@ def evaluate(
 
     Example: tightframe eval clean.h5 truth.h5 --geometry frame.h5
     """
-    from tightframe_cli.pipeline.eval import evaluate_files
+    from tightframe_cli.commands.eval import evaluate_files
 
     report = evaluate_files(result, truth, geometry, labels, options, EstimatorOptions(sigma=sigma))
     if json:

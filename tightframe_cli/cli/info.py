@@ -6,7 +6,7 @@ import typer
 
 from tightframe_cli.cli.command import command
 from tightframe_cli.cli.report import print_report
-from tightframe_cli.options import InputOptions
+from tightframe_cli.io.options import InputOptions
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="Any file that tightframe reads or writes.")]
 
@@ -19,6 +19,6 @@ def info(file: File, options: InputOptions) -> None:
 
     Example: tightframe info frame.h5
     """
-    from tightframe_cli.pipeline.info import describe_file
+    from tightframe_cli.commands.info import describe_file
 
     print_report(describe_file(file, options))

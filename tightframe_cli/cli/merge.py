@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tightframe_cli.cli.command import command
-from tightframe_cli.options import JobOptions
+from tightframe_cli.io.options import JobOptions
 
 Parts = Annotated[list[str], typer.Argument(metavar="PART...", help="Every result written with --shard, in any order.")]
 Values = Annotated[
@@ -31,6 +31,6 @@ def merge(parts: Parts, job: JobOptions, values: Values = None, ignore_times: Ig
 
     Example: tightframe merge part-*.h5 -o clean.h5
     """
-    from tightframe_cli.pipeline.merge import merge_files
+    from tightframe_cli.commands.merge import merge_files
 
     merge_files(parts, job, values, ignore_times)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from tightframe_cli.cli.input_help import INPUT_HELP, INPUT_METAVARS
 from tightframe_cli.options import Shard, Threshold, flag
 
 Geometry = Annotated[
@@ -47,13 +48,7 @@ HELP = {
         "kernel_width": "The Gaussian kernel's width in the kernel methods. Default: chosen from the data.",
         "ridge": "The penalty of kernel-ridge. Default: chosen from the data.",
     },
-    "Input": {
-        "as_": "What GEOMETRY is, where the file cannot tell.",
-        "id": "The column that names the rows; files are joined by it.",
-        "missing": "A further spelling of 'not observed', such as -9999.",
-        "transpose": "The input has a column, not a row, for each point.",
-        "encoding": "The encoding of text files, if it is not UTF-8, UTF-16 or Windows-1252.",
-    },
+    "Input": INPUT_HELP,
     "Running": {
         "output": "The file to write; - is standard output.",
         "format": "The output's format. Default: by its extension, and CSV on standard output.",
@@ -87,8 +82,7 @@ DETAILS: dict[str, dict[str, Any]] = {
     "cache_dir": {"envvar": "TIGHTFRAME_CACHE_DIR", "metavar": "DIR"},
     "threads": {"min": 1, "max": 1024},
     "tree": {"metavar": "FILE"},
-    "id": {"metavar": "COLUMN"},
-    "missing": {"metavar": "VALUE"},
+    **{name: {"metavar": metavar} for name, metavar in INPUT_METAVARS.items()},
     "output": {"metavar": "FILE"},
     "scheduler": {"metavar": "ADDRESS"},
 }

@@ -15,7 +15,8 @@ from tightframe_cli.cli.denoise import Values
 from tightframe_cli.cli.eval import Result, TrueSigma, Truth
 from tightframe_cli.cli.options import Geometry
 from tightframe_cli.errors import InputError
-from tightframe_cli.options import BuildOptions, Options
+from tightframe_cli.io.options import GeometryOptions
+from tightframe_cli.options import Options
 
 NO_BUILDING = {"graph", "frame", "cache_dir", "seed"}
 ONE_FRAME = {"missing", "store_matrices"}
@@ -91,7 +92,7 @@ Index = Annotated[str | None, typer.Option("--index", metavar="J,J,...", help="F
 def values(
     geometry: Geometry,
     values: Values,
-    options: BuildOptions,
+    options: GeometryOptions,
     angle: Angle,
     picture: Picture,
     result: Denoised = None,
@@ -102,7 +103,7 @@ def values(
     Example: tightframe plot values points.h5 values.h5 clean.h5 -o clean.png
     """
     output = picture.resolved()
-    from tightframe_cli.pipeline.plot import plot_values
+    from tightframe_cli.commands.plot import plot_values
 
     plot_values([geometry, values, *([result] if result else [])], column, options, angle.resolved(), output)
 
@@ -110,27 +111,27 @@ def values(
 @plot.command()
 @command(without=NO_BUILDING)
 def classes(
-    geometry: Geometry, result: Classes, options: BuildOptions, angle: Angle, picture: Picture, column: Column = None
+    geometry: Geometry, result: Classes, options: GeometryOptions, angle: Angle, picture: Picture, column: Column = None
 ) -> None:
     """Each point's class, with the given labels ringed.
 
     Example: tightframe plot classes points.h5 classes.csv -o classes.png
     """
     output = picture.resolved()
-    from tightframe_cli.pipeline.plot import plot_classes
+    from tightframe_cli.commands.plot import plot_classes
 
     plot_classes([geometry, result], column, options, angle.resolved(), output)
 
 
 @plot.command()
 @command(without={*ONE_FRAME, "trees", "tree"})
-def filters(geometry: Geometry, options: BuildOptions, picture: Picture) -> None:
+def filters(geometry: Geometry, options: GeometryOptions, picture: Picture) -> None:
     """The spectral frame's filter bank.
 
     Example: tightframe plot filters frame.h5 -o filters.svg
     """
     output = picture.resolved()
-    from tightframe_cli.pipeline.plot import plot_filters
+    from tightframe_cli.commands.plot import plot_filters
 
     plot_filters(geometry, options, output)
 
@@ -138,14 +139,14 @@ def filters(geometry: Geometry, options: BuildOptions, picture: Picture) -> None
 @plot.command()
 @command(without=ONE_FRAME)
 def atoms(
-    geometry: Geometry, options: BuildOptions, angle: Angle, picture: Picture, at: At = None, band: Bands = None
+    geometry: Geometry, options: GeometryOptions, angle: Angle, picture: Picture, at: At = None, band: Bands = None
 ) -> None:
     """The frame's atoms at one point, band by band.
 
     Example: tightframe plot atoms frame.h5 --band 0,2,5,7 --unroll -o atoms.png
     """
     output = picture.resolved()
-    from tightframe_cli.pipeline.plot import plot_atoms
+    from tightframe_cli.commands.plot import plot_atoms
 
     plot_atoms(geometry, at, _numbers(band, "--band"), options, angle.resolved(), output)
 
@@ -153,14 +154,14 @@ def atoms(
 @plot.command()
 @command(without={*ONE_FRAME, "engine", "bands", "base", "order", "trees", "tree"})
 def eigenvectors(
-    geometry: Geometry, options: BuildOptions, angle: Angle, picture: Picture, index: Index = None
+    geometry: Geometry, options: GeometryOptions, angle: Angle, picture: Picture, index: Index = None
 ) -> None:
     """Eigenvectors of the Laplacian.
 
     Example: tightframe plot eigenvectors frame.h5 --index 10,30,50,100 -o modes.png
     """
     output = picture.resolved()
-    from tightframe_cli.pipeline.plot import plot_eigenvectors
+    from tightframe_cli.commands.plot import plot_eigenvectors
 
     plot_eigenvectors(geometry, _numbers(index, "--index"), options, angle.resolved(), output)
 
@@ -168,13 +169,18 @@ def eigenvectors(
 @plot.command()
 @command(without={"store_matrices"})
 def threshold(
-    geometry: Geometry, result: Result, truth: Truth, options: BuildOptions, picture: Picture, sigma: TrueSigma = None
+    geometry: Geometry,
+    result: Result,
+    truth: Truth,
+    options: GeometryOptions,
+    picture: Picture,
+    sigma: TrueSigma = None,
 ) -> None:
     """The error over the threshold, beside the oracle bound and what RESULT achieved.
 
     Example: tightframe plot threshold frame.h5 clean.h5 truth.h5 -o curve.pdf
     """
     output = picture.resolved()
-    from tightframe_cli.pipeline.plot import plot_threshold
+    from tightframe_cli.commands.plot import plot_threshold
 
     plot_threshold([geometry, result, truth], sigma, options, output)

@@ -34,7 +34,7 @@ def reproduce(
 
     Example: tightframe reproduce --replicates 5
     """
-    from tightframe_cli.pipeline.reproduce import reproduce_table
+    from tightframe_cli.commands.reproduce import reproduce_table
 
     cells = reproduce_table(n, sigma, replicates, seed, scheduler)
     if json:

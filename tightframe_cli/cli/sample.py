@@ -36,6 +36,6 @@ def sample(
 
     Example: tightframe sample sphere -n 2000 --sigma 2 -o sphere
     """
-    from tightframe_cli.pipeline.sample import write_sample
+    from tightframe_cli.commands.sample import write_sample
 
     write_sample(name, n, sigma, seed, output)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from tightframe_cli.resources import usable_cores
+from tightframe_cli.execution.resources import usable_cores
 
 log = logging.getLogger("tightframe_cli")
 
@@ -28,7 +28,7 @@ class _Lines(logging.Handler):
 @contextmanager
 def running(threads: int | None, quiet: bool) -> Iterator[None]:
     """The setting of every command: its threads, its progress bars and its summary."""
-    from tightframe_cli.parallel import use_threads
+    from tightframe_cli.execution.parallel import use_threads
 
     started = time.monotonic()
     log.handlers = [_Lines()]

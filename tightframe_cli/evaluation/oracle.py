@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Indices
-from tightframe_cli.estimators.centring import component_means
-from tightframe_cli.estimators.rules import universal_threshold
-from tightframe_cli.estimators.thresholding import threshold_frame
+from tightframe_cli.denoising.centring import component_means
+from tightframe_cli.denoising.paper.rules import universal_threshold
+from tightframe_cli.denoising.paper.thresholding import threshold_frame
+from tightframe_cli.execution import parallel
 from tightframe_cli.frames.frame import Frame
 
 THRESHOLDS = np.append(np.arange(16) / 10, [1.75, 2, 2.5, 3, 4])  # closer where the least error usually lies

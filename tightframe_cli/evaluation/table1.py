@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices
-from tightframe_cli.estimators.baselines import prepare_baseline
-from tightframe_cli.estimators.denoise import prepare_denoiser
-from tightframe_cli.estimators.methods import with_defaults
+from tightframe_cli.denoising.denoise import prepare_denoiser
+from tightframe_cli.denoising.methods import with_defaults
+from tightframe_cli.denoising.paper.baselines import prepare_baseline
 from tightframe_cli.evaluation.beds import BEDS, Sample, draw_sample
 from tightframe_cli.evaluation.oracle import THRESHOLDS, Trial, threshold_curve
 from tightframe_cli.frames.eigenbasis import Eigenbasis, compute_eigenbasis

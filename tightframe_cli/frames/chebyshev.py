@@ -3,16 +3,16 @@
 import math
 from dataclasses import dataclass
 
-from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Sparse
 from tightframe_cli.errors import InputError
+from tightframe_cli.execution import parallel
+from tightframe_cli.execution.resources import require_memory
 from tightframe_cli.frames.filters import FilterBank
-from tightframe_cli.frames.polynomials import fit, tightened
 from tightframe_cli.frames.probes import PROBES_IN_A_SET, estimate_norms
-from tightframe_cli.frames.recurrence import TERMS_AT_ONCE, Recurrence
-from tightframe_cli.frames.spectrum import bound_top, estimate_top
+from tightframe_cli.operators.polynomials import fit, tightened
+from tightframe_cli.operators.recurrence import TERMS_AT_ONCE, Recurrence
+from tightframe_cli.operators.spectrum import bound_top, estimate_top
 from tightframe_cli.options import MAX_ORDER
-from tightframe_cli.resources import require_memory
 
 
 @dataclass(frozen=True, eq=False)

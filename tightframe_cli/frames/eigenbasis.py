@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Indices, Sparse
 from tightframe_cli.errors import InputError
-from tightframe_cli.resources import require_memory
+from tightframe_cli.execution import parallel
+from tightframe_cli.execution.resources import require_memory
 
 LARGEST_COMPONENT = 32_766  # LAPACK's workspace size overflows beyond
 MATRICES_OF_MEMORY = 3.1

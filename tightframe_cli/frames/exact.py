@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats
+from tightframe_cli.execution import parallel
 from tightframe_cli.frames.eigenbasis import Eigenbasis
 from tightframe_cli.frames.filters import FilterBank
 

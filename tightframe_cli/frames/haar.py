@@ -13,10 +13,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
-from tightframe_cli.graphs.runs import add_over_runs, running_totals
-from tightframe_cli.graphs.trees import Cuts, Tree
-from tightframe_cli.parallel import map_all, ordered_map
-from tightframe_cli.resources import require_memory
+from tightframe_cli.execution.parallel import map_all, ordered_map
+from tightframe_cli.execution.resources import require_memory
+from tightframe_cli.trees.runs import add_over_runs, running_totals
+from tightframe_cli.trees.tree import Cuts, Tree
 
 LAST_BAND = 64  # deeper levels share it, or a chain would have a band for each atom
 

@@ -5,9 +5,9 @@ Probing is the largest cost of a frame. So the probes are few, and what they lea
 
 import numpy as np
 
-from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats
-from tightframe_cli.frames.recurrence import Recurrence
+from tightframe_cli.execution import parallel
+from tightframe_cli.operators.recurrence import Recurrence
 
 PROBES_IN_A_SET = 4
 SAMPLE = 2**14  # vertices from which the filter is learned

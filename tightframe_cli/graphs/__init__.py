@@ -1,1 +1,1 @@
-"""Neighbours, weights, Laplacians, vertex order and partition trees."""
+"""Neighbours, weights, Laplacians and the vertex order."""

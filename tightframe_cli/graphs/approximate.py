@@ -4,9 +4,9 @@ import logging
 
 import numpy as np
 
-from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Indices
 from tightframe_cli.errors import InputError
+from tightframe_cli.execution import parallel
 from tightframe_cli.graphs.scan import Scan
 
 log = logging.getLogger(__name__)

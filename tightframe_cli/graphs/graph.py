@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Indices, Sparse
+from tightframe_cli.execution import parallel
 from tightframe_cli.graphs.metrics import embed
 from tightframe_cli.options import Laplacian, Metric
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Indices, Sparse
+from tightframe_cli.execution import parallel
+from tightframe_cli.execution.resources import require_memory
 from tightframe_cli.graphs.graph import at_edges, inverse, stack_rows
 from tightframe_cli.graphs.scan import Scan
 from tightframe_cli.options import Search
-from tightframe_cli.resources import require_memory
 
 TIE = 1e-7  # distances that differ by less than this share are equal
 MOST_TIES = 4  # times k

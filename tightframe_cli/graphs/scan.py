@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Indices
+from tightframe_cli.execution import parallel
 
 log = logging.getLogger(__name__)
 

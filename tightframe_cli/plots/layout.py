@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
 
-from tightframe_cli import parallel
 from tightframe_cli.arrays import Floats, Indices, Sparse
+from tightframe_cli.execution import parallel
 from tightframe_cli.graphs.graph import Graph, at_edges, with_data
 
 MOST_RELAXED = 1000  # in a graph this small single vertices are seen, and all pairs can be afforded

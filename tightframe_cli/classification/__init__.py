@@ -1,0 +1,1 @@
+"""Classes from a few labels: the tree paper's estimator, and the default."""

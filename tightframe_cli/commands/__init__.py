@@ -1,0 +1,1 @@
+"""From files to a file: read, call the library, write."""

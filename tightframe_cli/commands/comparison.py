@@ -1,0 +1,100 @@
+"""A result beside its truth, with the rows joined and the columns paired."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tightframe_cli.arrays import Floats, Indices
+from tightframe_cli.errors import InputError
+from tightframe_cli.execution import parallel
+from tightframe_cli.geometry import Rows
+from tightframe_cli.io.classes import as_texts
+from tightframe_cli.io.inputs import match_rows, open_columns
+from tightframe_cli.io.model import Columns, Source
+from tightframe_cli.io.options import InputOptions
+
+BLOCK = 2**22  # numbers read at once
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`truth` has the rows and the columns of `result`, which has these `numbers` among the columns of `source`."""
+
+    source: Source
+    result: Columns
+    truth: Columns
+    numbers: Indices
+
+    def blocks(self, label: str) -> Iterator[slice]:
+        blocks = parallel.slices(self.result.count, BLOCK // self.result.rows.count)
+        return parallel.tracked(blocks, len(blocks), label)
+
+
+@contextmanager
+def open_comparison(
+    result: Source, truth: Source, options: InputOptions, as_classes: bool = False
+) -> Iterator[Comparison]:
+    with (
+        open_columns(result, "estimate", replace(options, transpose=False), None, as_classes) as found,
+        open_columns(truth, "truth", options, found.rows, as_labels=found.classes is not None) as known,
+    ):
+        found, numbers = narrowed(found, known)
+        yield Comparison(result, found, aligned(known, found), numbers)
+
+
+def narrowed(result: Columns, wanted: Columns) -> tuple[Columns, Indices]:
+    """If `result` has all the names of `wanted`, and more, only those columns; and their numbers."""
+    own, names = _numbers_by_name(result), _numbers_by_name(wanted)
+    if not (names and names.keys() < own.keys()):
+        return result, np.arange(result.count)
+    numbers = np.array([own[name] for name in names])
+    read, labelled = _picking(result.read, numbers), result.labelled and _picking(result.labelled, numbers)
+    return replace(result, count=len(numbers), names=np.array([*names], object), read=read, labelled=labelled), numbers
+
+
+def aligned(columns: Columns, model: Columns) -> Columns:
+    """`columns` in the shape of `model`. They pair by name if they can, else by position; a single one serves all."""
+    read = reader_by_row(model.rows, columns)
+    theirs = _numbers_by_name(columns)
+    ours = [] if model.names is None else column_names(model)
+    shared = [name for name in ours if name in theirs]
+    if ours and len(shared) == len(ours) == len(set(ours)):
+        numbers = np.array([theirs[name] for name in ours])
+    elif columns.count == 1:
+        numbers = np.zeros(model.count, int)
+    elif columns.count == model.count and all(theirs[name] == ours.index(name) for name in shared):
+        numbers = np.arange(model.count)
+    else:
+        raise InputError(
+            f"the {columns.count:,} columns of {columns.origin} pair with the {model.count:,} of {model.origin} "
+            "neither by name nor by position; pick the same ones from both with FILE::selector"
+        )
+    return replace(columns, rows=model.rows, count=model.count, names=model.names, read=_picking(read, numbers))
+
+
+def reader_by_row(rows: Rows, columns: Columns) -> Callable[[slice], Floats]:
+    """Reads blocks of `columns` with exactly these rows, in their order."""
+    matched, positions = match_rows(rows, columns)
+    return lambda block: matched.read(block).take(positions, axis=0)
+
+
+def column_names(columns: Columns) -> list[str]:
+    """Their own, or else their numbers from 1."""
+    return list(as_texts(np.arange(1, columns.count + 1) if columns.names is None else columns.names))
+
+
+def _numbers_by_name(columns: Columns) -> dict[str, int]:
+    return {} if columns.names is None else {name: number for number, name in enumerate(column_names(columns))}
+
+
+def _picking(read: Callable[[slice], Floats], numbers: Indices) -> Callable[[slice], Floats]:
+    """A reader whose column j is column `numbers[j]` of `read`."""
+
+    def read_picked(block: slice) -> Floats:
+        wanted, places = np.unique(numbers[block], return_inverse=True)
+        runs = np.split(wanted, np.flatnonzero(np.diff(wanted) > 1) + 1)
+        return np.hstack([read(slice(int(run[0]), int(run[-1]) + 1)) for run in runs]).take(places, axis=1)
+
+    return read_picked

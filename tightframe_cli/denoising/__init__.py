@@ -1,0 +1,1 @@
+"""Estimates of a signal from noisy or partial values."""

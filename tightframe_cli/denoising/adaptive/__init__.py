@@ -1,0 +1,1 @@
+"""tightframe's own denoiser for one column: candidates mixed by their estimated risk."""

@@ -1,0 +1,91 @@
+"""Kriging: distances say more of a smooth signal than a graph does, whose filters follow the luck of the sampling."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from tightframe_cli.arrays import Floats
+from tightframe_cli.execution import parallel
+
+EXACT_UP_TO = 600  # points; more are described by their distances to some landmarks
+MOST_LANDMARKS, FEWEST_LANDMARKS = 160, 32
+MOST_DISTANCES = 2**22
+POWERS = (0.75, 1.9)  # of the distance, in a rough and a smooth variogram; landmarks can carry only the last
+EXPONENTS = (0.7, 1, 1.5, 2.2)  # on a variogram's spectrum, which make its prior rougher or smoother
+STRENGTHS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Kriging:
+    """The posterior mean, averaged over Gaussian priors by how well each fits."""
+
+    modes: Floats  # (variograms, m, n) orthonormal rows, from rough to smooth, without the constant
+    variances: Floats  # (variograms, priors, m): the signal's along them, over the noise's
+
+    @classmethod
+    def on(cls, coordinates: Floats | None) -> "Kriging | None":
+        """None where there are no coordinates, or too many or too few points."""
+        if coordinates is None or not 3 < len(coordinates) <= MOST_DISTANCES // FEWEST_LANDMARKS:
+            return None
+        n, points = len(coordinates), coordinates / (abs(coordinates).max() or 1)
+        count = n if n <= EXACT_UP_TO else min(MOST_LANDMARKS, MOST_DISTANCES // n)
+        landmarks = np.linspace(0, n - 1, count).round().astype(int)
+        if not np.ptp(points[landmarks], axis=0).any():
+            return None
+        lengths = np.einsum("ij,ij->i", points, points)
+        squares = np.maximum(lengths[landmarks, None] + lengths - 2 * points[landmarks] @ points.T, 0)
+        squares[np.arange(count), landmarks] = 0
+        bases = parallel.map_all(partial(_modes, squares, landmarks), POWERS if count == n else POWERS[-1:])
+        spectra, modes = map(np.array, zip(*bases, strict=True))
+        shapes = np.maximum(spectra / spectra[:, -1:], 1e-10)[:, None] ** np.array(EXPONENTS)[:, None]
+        strengths = np.geomspace(0.5, 10 / np.median(shapes, axis=2), STRENGTHS, axis=2)
+        return cls(modes, (strengths[..., None] * shapes[:, :, None]).reshape(len(modes), -1, spectra.shape[1]))
+
+    def __call__(self, signals: Floats, noise_variance: Floats) -> Floats:
+        """The estimate of `signals` (s, runs, n) under noise of variance `noise_variance` (s,)."""
+        rows = signals.reshape(-1, signals.shape[2])
+        spectra, misfits = self._fit(rows)
+        posterior = self._posterior(misfits / np.repeat(noise_variance, signals.shape[1])[:, None])
+        kept = posterior @ (self.variances / (1 + self.variances)) * spectra
+        estimate = rows.mean(axis=1, keepdims=True) + (kept @ self.modes).sum(axis=0)
+        return np.asarray(estimate.reshape(signals.shape), np.float32)
+
+    def nugget(self, signals: Floats) -> Floats:
+        """The noise variance of `signals` (s, n): what the variograms leave at distance 0."""
+        misfits, freedom = self._fit(signals)[1], signals.shape[1] - 1
+        return np.asarray((self._posterior(freedom * np.log(misfits)) * misfits).sum(axis=(0, 2)) / freedom)
+
+    def _fit(self, rows: Floats) -> tuple[Floats, Floats]:
+        """The rows in the modes, and their Mahalanobis norms (variograms, rows, priors) under unit noise."""
+        rows = rows - rows.mean(axis=1, dtype=float, keepdims=True)
+        spectra = rows @ self.modes.mT
+        outside = np.maximum(np.vecdot(rows, rows) - np.vecdot(spectra, spectra), 1e-300)
+        return spectra, spectra**2 @ (1 / (1 + self.variances)).mT + outside[..., None]
+
+    def _posterior(self, misfits: Floats) -> Floats:
+        deviance = misfits + np.log1p(self.variances).sum(axis=2)[:, None]
+        likelihood = np.exp((deviance.min(axis=(0, 2), keepdims=True) - deviance) / 2)
+        return np.asarray(likelihood / likelihood.sum(axis=(0, 2), keepdims=True))
+
+
+def _modes(squares: Floats, landmarks: Floats, power: float) -> tuple[Floats, Floats]:
+    """The eigenvalues and eigenvectors of the covariance that the variogram distance^power gives to contrasts.
+
+    `squares` are the squared distances (landmarks, n). The other points follow the landmarks by Nyström's method.
+    """
+    variogram = squares ** (power / 2)
+    among = variogram[:, landmarks]
+    means = among.mean(axis=0)
+    spectrum, modes = np.linalg.eigh(means + means[:, None] - among - 2 * means.mean())
+    spectrum, modes = spectrum[1:], modes.T[1:]  # a mean too many has put the constant first
+    if among.shape == variogram.shape:
+        return spectrum, modes
+    features = _whitened(spectrum, modes) @ (variogram - variogram.mean(axis=1, keepdims=True))
+    spectrum, turns = np.linalg.eigh(features @ features.T)
+    return spectrum, _whitened(spectrum, turns.T) @ features
+
+
+def _whitened(spectrum: Floats, modes: Floats) -> Floats:
+    """Each mode over the root of its eigenvalue, or 0 if that is only rounding."""
+    return np.asarray(modes / np.sqrt(np.where(spectrum > 1e-11 * spectrum[-1], spectrum, np.inf))[:, None])

@@ -1,0 +1,1 @@
+"""What the noise is like: its level, how that varies, and outliers."""

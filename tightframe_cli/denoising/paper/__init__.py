@@ -1,0 +1,1 @@
+"""The frame paper's estimator and its baselines, and thresholding on trees."""

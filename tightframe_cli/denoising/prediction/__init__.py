@@ -1,0 +1,1 @@
+"""Estimates where there is no reading, and error bars."""

@@ -1,0 +1,1 @@
+"""Where the work runs: threads, processes or a Dask cluster."""

@@ -1,0 +1,98 @@
+"""What readers return and writers take, whatever the format."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from scipy.sparse import csc_array
+
+from tightframe_cli.arrays import Floats, Indices, Mask, Texts
+from tightframe_cli.geometry import Geometry, Rows
+
+
+@dataclass(frozen=True)
+class Source:
+    """An input, `FILE` or `FILE::selector`."""
+
+    name: str  # the file as the user wrote it, for messages
+    path: Path  # where its bytes are: a temporary copy if it came through a pipe
+    selector: str | None = None
+
+    def __str__(self) -> str:
+        return self.name if self.selector is None else f"{self.name}::{self.selector}"
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Values or labels, read a block of columns at a time.
+
+    `read` gives (rows, width): float64 with NaN for not observed or, for labels, positions in `classes` with -1
+    for no label.
+    """
+
+    rows: Rows
+    count: int
+    read: Callable[[slice], Floats]
+    names: Texts | None = None
+    flat: bool = False  # the input was (n,), not (n, 1)
+    classes: Floats | Texts | None = None  # sorted, over all columns
+    labelled: Callable[[slice], Mask] | None = None  # in a result of `classify`: the rows whose label was given
+    origin: str = "the values"  # for messages
+    times: Floats | None = None  # (count,) increasing, where the columns are times; dates are in days since 1970
+    unit: str | None = None  # of the values
+    sparse: csc_array | None = None  # (rows, count): the values, where the file stores them sparse
+    depth: Floats | None = None  # (rows,) the totals over a whole matrix, of which these are only some columns
+
+
+@dataclass(frozen=True)
+class ResultBlock:
+    """The result for some consecutive columns. Each array's last axis runs over them, but for `scores`."""
+
+    estimate: Floats | Indices  # (rows, width), coded as `Columns.read` codes its input
+    sigma: Floats | None = None
+    risk: Floats | None = None  # the estimated mean squared error
+    outliers: Mask | None = None  # this and the next five have the shape of the estimate
+    rate: Floats | None = None
+    rate_error: Floats | None = None
+    error: Floats | None = None
+    lower: Floats | None = None
+    upper: Floats | None = None
+    scores: Floats | None = None  # (rows, width, classes)
+    labelled: Mask | None = None  # this and the next three have the shape of the estimate
+    confidence: Floats | None = None
+    suspect: Mask | None = None
+    suggested: Mask | None = None
+    coefficients: Floats | None = None  # (bands, rows, width), or (atoms, width) for a Haar frame
+    values: Floats | None = None  # the input, kept with the coefficients
+    digests: Indices | None = None  # a 64-bit hash of each input column, from which the fingerprint is made
+
+
+@dataclass(frozen=True)
+class ResultHeader:
+    """What is known of a result before its first block."""
+
+    rows: Rows
+    count: int
+    options: Mapping[str, Any]  # resolved: text, numbers and booleans, keyed by option name without the dashes
+    frame_fingerprint: str  # of the frame, or of the graph for a method that needs no frame
+    names: Texts | None = None
+    flat: bool = False
+    classes: Floats | Texts | None = None
+    shown: tuple[str, ...] = ()  # the fields of a block that a table gets as further columns, NAME_field
+    places: Geometry | None = None  # with --at or --grid: the rows are these places, and are written with them
+    grid: tuple[int, ...] | None = None  # with --grid: its shape (y, x); x varies fastest, and both increase
+
+    def column_names(self) -> list[str]:
+        """The input's names, or else `estimate`, numbered from 1 if there are several."""
+        if self.names is not None:
+            return list(self.names)
+        return ["estimate"] if self.count == 1 else [f"estimate_{number + 1}" for number in range(self.count)]
+
+    def labelled_names(self) -> list[str]:
+        return labelled_names(self.column_names())
+
+
+def labelled_names(names: list[str]) -> list[str]:
+    """The columns that say, for each of these columns of classes, which labels were given."""
+    return ["labelled"] if len(names) == 1 else [f"labelled_{name}" for name in names]

@@ -1,0 +1,1 @@
+"""tightframe's own files: graphs, frames, results and the cache."""

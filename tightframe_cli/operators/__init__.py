@@ -1,0 +1,1 @@
+"""Sparse products and polynomials of a Laplacian. The speed work is here."""

@@ -1,0 +1,1 @@
+"""Partition trees, as the tree paper defines them, and random ones."""
