@@ -11,7 +11,7 @@ from tightframe_cli.io.options import InputOptions
 File = Annotated[str, typer.Argument(metavar="FILE", help="Any file that tightframe reads or writes.")]
 
 
-@command(without={"as_", "id", "transpose"})
+@command(without={"as_", "id", "time", "keep", "transpose"})
 def info(file: File, options: InputOptions) -> None:
     """Say what a file holds, with selectors ready to paste.
 

@@ -30,3 +30,14 @@ def reading(name: str, only: str = "") -> Iterator[None]:
 
 def damaged(name: str, detail: str) -> InputError:
     return InputError(f"{name} is damaged or truncated ({detail}); copy or make it again")
+
+
+@contextmanager
+def needing(extra: str | None, task: str) -> Iterator[None]:
+    """Report a library that is not installed by the extra that installs it."""
+    try:
+        yield
+    except ImportError as error:
+        if extra is None:
+            raise
+        raise InputError(f"{task} needs {error.name or extra}: pip install 'tightframe[{extra}]'") from None

@@ -1,7 +1,7 @@
 """What readers return and writers take, whatever the format."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,15 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Layout:
+    """How a table of stations and times lay in its file, so that the result can lie the same way."""
+
+    time_name: str
+    value_name: str | None = None  # of a long table; a wide one has a row per time and a column per station
+    places: Mapping[str, Floats] = field(default_factory=dict)  # a long table's own coordinates, (rows,) each
+
+
+@dataclass(frozen=True)
 class Columns:
     """Values or labels, read a block of columns at a time.
 
@@ -43,6 +52,7 @@ class Columns:
     unit: str | None = None  # of the values
     sparse: csc_array | None = None  # (rows, count): the values, where the file stores them sparse
     depth: Floats | None = None  # (rows,) the totals over a whole matrix, of which these are only some columns
+    layout: Layout | None = None
 
 
 @dataclass(frozen=True)
@@ -82,6 +92,7 @@ class ResultHeader:
     shown: tuple[str, ...] = ()  # the fields of a block that a table gets as further columns, NAME_field
     places: Geometry | None = None  # with --at or --grid: the rows are these places, and are written with them
     grid: tuple[int, ...] | None = None  # with --grid: its shape (y, x); x varies fastest, and both increase
+    layout: Layout | None = None  # that of the values
 
     def column_names(self) -> list[str]:
         """The input's names, or else `estimate`, numbered from 1 if there are several."""

@@ -16,6 +16,7 @@ class Format(StrEnum):
     H5 = "h5"
     CSV = "csv"
     TSV = "tsv"
+    PARQUET = "parquet"
     NPY = "npy"
     H5AD = "h5ad"
     PLY = "ply"
@@ -25,7 +26,9 @@ class Format(StrEnum):
 class InputOptions(Options):
     as_: GeometryKind | None = None
     id: str | None = None
+    time: str | None = None
     missing: str | None = None
+    keep: str | None = None
     transpose: bool = False
     encoding: str | None = None
 

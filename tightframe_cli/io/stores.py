@@ -25,6 +25,7 @@ class Dense:
 
     array: Any
     transposed: bool = False
+    convert: Callable[[NDArray[Any]], NDArray[Any]] = np.asarray  # from what is stored: codes, fill values, bytes
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -120,7 +121,7 @@ def block_reader(store: Store) -> Callable[[slice], NDArray[Any]]:
             held.clear()
             held[first] = store.panel(first, min(first + width, count))
         part = held[first][:, max(start - first, 0) : stop - first]
-        return np.array(part.toarray() if isinstance(store, Compressed) else part, order="C")
+        return np.asarray(part.toarray("C")) if isinstance(store, Compressed) else store.convert(part.copy())
 
     def read(columns: slice) -> NDArray[Any]:
         start, stop, _ = columns.indices(count)
