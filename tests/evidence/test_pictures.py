@@ -1,5 +1,6 @@
 """`plot`: the files that it writes, and what is in them."""
 
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -7,15 +8,16 @@ import matplotlib.image
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from matplotlib.figure import Figure
 from scipy.spatial.distance import pdist
 from support import Tool
 
 from tightframe_cli.evaluation.beds import draw_sample
+from tightframe_cli.geometry import Geometry, Rows
 from tightframe_cli.graphs.build import build_graph, graph_from_adjacency
 from tightframe_cli.options import GraphOptions
 from tightframe_cli.plots import canvas, signals
-from tightframe_cli.plots.scene import scene_of_graph, scene_of_points
+from tightframe_cli.plots.scene import scene_of_geometry, scene_of_graph
+from tightframe_cli.plots.style import Colouring, Page
 
 SAMPLE = Path(__file__).parents[2] / "sample_data"
 POINTS, VALUES, TRUTH = (SAMPLE / f"{name}.h5" for name in ("points", "values", "truth"))
@@ -25,8 +27,12 @@ def texts(svg):
     return ["".join(node.itertext()) for node in ElementTree.fromstring(svg).iterfind(".//{*}text")]
 
 
+def scene_of_points(points, lonlat, view):
+    return scene_of_geometry(Geometry(Rows(len(points)), points, lonlat=lonlat), view)
+
+
 def drawn(scene, values, estimate=None):
-    signals.draw_values(figure := Figure(), scene, "", values, estimate)
+    signals.draw_values(figure := canvas.Canvas(dpi=160), scene, "", values, estimate, Colouring())
     return figure.axes
 
 
@@ -81,14 +87,17 @@ def test_mistakes_are_refused_and_harm_nothing(built):
     assert not (built.folder / "none.png").exists()
 
 
-def test_three_panels_share_one_scale_even_far_from_zero():
+def test_two_panels_share_a_scale_and_the_residual_has_its_own():
     scene = scene_of_points(np.arange(10.0).reshape(5, 2), False, None)
     values = np.array([286.0, 287, 288, 289, 290])
-    noisy, denoised, residual, _ = drawn(scene, values, np.full(5, 288.0))
+    noisy, denoised, _ = drawn(scene, values, np.full(5, 288.0))
     colours = noisy.collections[0].get_facecolors()
     assert len(np.unique(colours, axis=0)) == 5
     np.testing.assert_allclose(denoised.collections[0].get_facecolors(), colours[[2] * 5], atol=0.02)
-    np.testing.assert_allclose(residual.collections[0].get_facecolors(), colours, atol=0.02)
+    residual = drawn(scene, values, values - [-1e-3, 0, 0, 0, 1e-3])[2]
+    np.testing.assert_allclose(residual.child_axes[0].get_ylim(), [-1e-3, 1e-3])
+    blue, *_, red = residual.collections[0].get_facecolors()
+    assert blue[2] - blue[0] > 0.25 < red[0] - red[2]
 
 
 def test_a_large_cloud_is_an_image_of_its_near_side():
@@ -97,14 +106,15 @@ def test_a_large_cloud_is_an_image_of_its_near_side():
     assert not axes.collections
     image = axes.images[0].get_array()
     assert image[0, 0, 3] == 0
-    assert np.mean(image[150:-150, 150:-150, 0] > image[150:-150, 150:-150, 2]) > 0.7  # red, the top
+    assert np.mean(image[150:-150, 150:-150, 0] > image[150:-150, 150:-150, 2]) > 0.7  # yellow, the top
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 5), (2, 3), (40, 1), (40, 50)])
 def test_any_dimension_and_degenerate_values_can_be_drawn(shape, tmp_path):
     scene = scene_of_points(np.random.default_rng(0).normal(size=shape), False, None)
     values, estimate = np.full(shape[0], np.nan), np.full(shape[0], 1e30)
-    canvas.save(lambda figure: signals.draw_values(figure, scene, "\x00", values, estimate), tmp_path / "a", "svg")
+    draw = partial(signals.draw_values, scene=scene, label="\x00", values=values, estimate=estimate, asked=Colouring())
+    canvas.save(draw, tmp_path / "a", Page("a", "svg"))
     assert f"Noisy ({shape[0]} missing)" in texts((tmp_path / "a").read_bytes())
 
 

@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 from tightframe_cli.evaluation.tightness import applied_energies
 from tightframe_cli.frames.chebyshev import ChebyshevFrame
 from tightframe_cli.frames.exact import ExactFrame
+from tightframe_cli.plots.canvas import Canvas
 
 
-def draw_filters(figure: Figure, frame: ExactFrame | ChebyshevFrame) -> None:
+def draw_filters(figure: Canvas, frame: ExactFrame | ChebyshevFrame) -> None:
     """On a logarithmic axis, where all bands have one shape, above the eigenvalues if they are known."""
     bank = frame.bank
     eigenvalues = np.geomspace(1 / bank.base**2, bank.base ** (bank.bands - 2), 1200) / bank.scale
     applied = applied_energies(frame, eigenvalues)
-    figure.set_size_inches(9, 3.6)
+    figure.suggest_size(9, 3.6)
     axes = figure.add_subplot(xscale="log", xlabel="Eigenvalue λ", ylabel="ζₖ(λ)", xlim=eigenvalues[[0, -1]])
     for band, energy in enumerate(bank.energies(eigenvalues)):
         colour = colormaps["viridis"](0.8 * band / (bank.bands - 1))
@@ -37,9 +37,9 @@ def draw_filters(figure: Figure, frame: ExactFrame | ChebyshevFrame) -> None:
     figure.legend(loc="outside lower center", ncols=2)
 
 
-def draw_threshold_curve(figure: Figure, oracle: Mapping[str, Any]) -> None:
+def draw_threshold_curve(figure: Canvas, oracle: Mapping[str, Any]) -> None:
     """From the `oracle` part of eval's report."""
-    figure.set_size_inches(6.4, 4.2)
+    figure.suggest_size(6.4, 4.2)
     axes = figure.add_subplot(xlabel="Threshold t", ylabel="Mean squared error")
     axes.set_title(f"Soft thresholding, σ = {oracle['sigma']:.3g}" + ", simulated noise" * (oracle["noise"] != "kept"))
     curves = ("eigenbasis_curve", "Eigenbasis", "tab:red"), ("curve", f"{oracle['frame'].title()} frame", "tab:blue")

@@ -1,98 +1,111 @@
-"""Pictures of values on a geometry: a signal before and after, classes, and atoms or eigenvectors."""
+"""Pictures of values on a geometry: before and after, a map with its error, and functions around 0."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import ListedColormap, Normalize
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+from matplotlib.axes import Axes
 
-from tightframe_cli.arrays import Floats, Indices, Mask
-from tightframe_cli.plots.canvas import draw_cloud, label, panels, places_of
+from tightframe_cli.arrays import Floats
+from tightframe_cli.plots.canvas import Canvas
+from tightframe_cli.plots.colours import ERRORS, FROM_ZERO, Scale, is_sparse, signed_scale, value_scale
+from tightframe_cli.plots.panels import add_panels, draw_scene
 from tightframe_cli.plots.scene import Scene
-
-COLOURS = colormaps["RdYlBu_r"].with_extremes(bad="0.55")
-SIGNED = colormaps["coolwarm"]
-MOST_IN_LEGEND = 40
+from tightframe_cli.plots.style import Colouring
 
 
-def draw_values(figure: Figure, scene: Scene, name: str, values: Floats, estimate: Floats | None) -> None:
-    """The residual has the same scale, with its 0 in the middle, so that it can be seen beside values near 288."""
-    shown = {"Values": values} if estimate is None else {"Noisy": values, "Denoised": estimate}
-    low, high = _range(np.concatenate(list(shown.values())))
-    middle, scale = (low + high) / 2, ScalarMappable(Normalize(low, high), COLOURS)
-    if estimate is not None:
-        shown["Residual"] = values - estimate
-    grid = panels(figure, scene, len(shown), margin=1.2)
-    for axes, (title, signal) in zip(grid, shown.items(), strict=True):
-        shift = middle * (title == "Residual")
-        draw_cloud(axes, scene, signal, lambda part: COLOURS(scale.norm(part + shift)), ~np.isnan(signal))  # noqa: B023
-        gaps = np.count_nonzero(np.isnan(signal))
-        axes.set_title(title + (f" ({gaps:,} missing)" if gaps else ""))
-        if scene.places.shape[1] == 1:
-            axes.set_ylim(middle - shift + 0.6 * (high - low) * np.array([-1, 1]))
-    bar = figure.colorbar(scale, ax=grid, label=label(name) or "value", shrink=0.8, pad=0.02)
-    if estimate is not None:
-        other = bar.ax.secondary_yaxis("left", (lambda y: np.subtract(y, middle), lambda y: np.add(y, middle)))
-        other.set_ylabel("residual")
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """What one panel shows."""
+
+    title: str
+    values: Floats
+    scale: Scale
+    priority: Floats | None = None  # points with more of it cover the others; by default, values cover gaps
 
 
-def draw_classes(
-    figure: Figure, scene: Scene, name: str, codes: Indices, classes: Sequence[str], labelled: Mask | None
+def draw_layer(axes: Axes, scene: Scene, layer: Layer, has_bar: bool = True) -> None:
+    values, scale, known = layer.values, layer.scale, ~np.isnan(layer.values)
+    priority = known * 1.0 if layer.priority is None else np.where(known, layer.priority, -np.inf)
+    draw_scene(axes, scene, values, scale.paint(values), priority)
+    axes.set_title(layer.title)
+    if scene.is_line and not scale.log:
+        axes.set_ylabel(scale.label)
+        if scale.is_fixed:
+            axes.set_ylim(scale.low, scale.high)
+    elif has_bar:
+        scale.add_bar(axes, values)
+
+
+def draw_layers(figure: Canvas, scene: Scene, layers: Sequence[Layer]) -> list[Axes]:
+    """A panel for each. Neighbours in a row that share a scale share its colour bar."""
+    grid = add_panels(figure, scene, len(layers))
+    for number, (axes, layer) in enumerate(zip(grid, layers, strict=True)):
+        place = axes.get_subplotspec()
+        is_last = number + 1 == len(layers) or place is None or place.is_last_col()
+        if number and scene.is_line and layers[number - 1].scale is layer.scale:
+            axes.sharey(grid[number - 1])
+        draw_layer(axes, scene, layer, is_last or layers[number + 1].scale is not layer.scale)
+    return grid
+
+
+def draw_values(
+    figure: Canvas, scene: Scene, label: str, values: Floats, estimate: Floats | None, asked: Colouring
 ) -> None:
-    """Points whose label was given are larger and ringed, and those without a class are grey."""
-    palette = _palette(len(classes))
-    values = np.where(codes < 0, np.nan, codes)
-    [axes] = panels(figure, scene, 1, margin=1.5)
-    draw_cloud(axes, scene, values, lambda part: palette((part + 0.5) / len(classes)), codes >= 0)
-    axes.set_title(label(name))
-    keys: list[tuple[str, Any, str]] = [
-        (label(text), palette(code), "none") for code, text in enumerate(classes[:MOST_IN_LEGEND])
-    ]
-    if len(classes) > MOST_IN_LEGEND:
-        keys.append((f"and {len(classes) - MOST_IN_LEGEND:,} more", "none", "none"))
-    if (codes < 0).any():
-        keys.append(("no class", palette(np.nan), "none"))
-    if labelled is not None and 0 < (count := np.count_nonzero(labelled)) <= 2000:
-        x, y = places_of(scene, values)[labelled].T
-        area = min(80, 8000 / count)
-        axes.scatter(x, y, area, palette(codes[labelled]), edgecolors="black", linewidths=(area / 50) ** 0.5, zorder=3)
-        keys.append(("label given", "white", "black"))
-    handles = [Line2D([], [], linestyle="", marker="o", mfc=face, mec=rim, ms=8) for _, face, rim in keys]
-    legend = figure.legend(handles, ["-"] * len(keys), loc="outside right center", ncols=1 + len(keys) // 22)
-    for text, key in zip(legend.get_texts(), keys, strict=True):
-        text.set_text(key[0])  # only now, or a name that starts with an underscore is dropped
+    """The values and their estimate on one scale, and the residual on its own.
+
+    Values that are mostly 0 would hide under their zeros, and their estimate would fade on their scale. So the
+    larger ones are drawn on top, and the estimate gets a scale of its own.
+    """
+    gaps = np.count_nonzero(np.isnan(values))
+    title = ("Values" if estimate is None else "Noisy") + (f" ({gaps:,} missing)" if gaps else "")
+    shown = {title: values} if estimate is None else {title: values, "Denoised": estimate}
+    if sparse := is_sparse(values):
+        scene = replace(scene, depth=None)
+        layers = [Layer(name, part, value_scale(part, label, asked, FROM_ZERO), part) for name, part in shown.items()]
+    else:
+        scale = value_scale(np.concatenate(list(shown.values())), label, asked)
+        layers = [Layer(name, part, scale) for name, part in shown.items()]
+    if estimate is not None:
+        residual = values - estimate
+        scale = signed_scale(residual, "noisy − denoised")
+        layers.append(Layer("Residual", residual, scale, abs(residual) if sparse else None))
+    draw_layers(figure, scene, layers)
 
 
-def draw_functions(figure: Figure, scene: Scene, functions: Mapping[str, Floats], marked: int | None = None) -> None:
-    """Atoms or eigenvectors, each on its own scale around 0."""
-    for axes, (title, function) in zip(panels(figure, scene, len(functions)), functions.items(), strict=True):
-        peak = float(abs(function).max())
-        draw_cloud(axes, scene, function, lambda part: SIGNED(0.5 + part / (2 * peak or 1)), abs(function))  # noqa: B023
-        axes.set_title(f"{title}   ±{peak:.2g}")
+def draw_map(
+    figure: Canvas,
+    scene: Scene,
+    label: str,
+    estimate: Floats,
+    error: Floats | None,
+    sites: Floats | None,
+    asked: Colouring,
+) -> None:
+    """The estimate beside its standard error, with a dot at each of the `sites` that were measured."""
+    layers = [Layer("Estimate", estimate, value_scale(estimate, label, asked))]
+    if error is not None:
+        layers.append(Layer("Standard error", error, value_scale(error, layers[0].scale.label, Colouring(), ERRORS)))
+    for axes in draw_layers(figure, scene, layers):
+        if sites is not None:
+            x, y = sites.T
+            area = float(np.clip(1500 / len(x), 0.3, 10))
+            axes.autoscale(False)
+            axes.scatter(x, y, area, "black", edgecolors="white", linewidths=area / 25, zorder=3, rasterized=area < 0.5)
+
+
+def draw_functions(figure: Canvas, scene: Scene, functions: Mapping[str, Floats], marked: int | None = None) -> None:
+    """Atoms or eigenvectors, each on its own scale around 0, and a ring at the `marked` row."""
+    layers = [Layer(title, each, signed_scale(each, tail=0), abs(each)) for title, each in functions.items()]
+    for axes, layer in zip(draw_layers(figure, scene, layers), layers, strict=True):
         if marked is not None:
-            x, y = places_of(scene, function)[marked]
+            x, y = scene.positions(layer.values)[marked]
             axes.scatter(x, y, 130, facecolors="none", edgecolors="black", linewidths=0.9, zorder=3)
 
 
-def _range(values: Floats) -> tuple[float, float]:
-    """All but the outliers, which would leave one colour for the rest."""
-    known = values[~np.isnan(values)]
-    for share in (0.005, 0) if len(known) else ():
-        low, high = np.quantile(known, [share, 1 - share])
-        if low < high:
-            return float(low), float(high)
-    level = float(known[0]) if len(known) else 0.0
-    return level - max(1, abs(level)), level + max(1, abs(level))
-
-
-def _palette(count: int) -> ListedColormap:
-    """The pairs of tab20, strong colours first and without its greys; for more classes, hues far apart."""
-    distinct = [number for start in (0, 1) for number in range(start, 20, 2) if number // 2 != 7]
-    colours = colormaps["tab20"](distinct[:count]) if count <= 18 else colormaps["turbo"](np.arange(count) * 0.618 % 1)
-    palette = ListedColormap(colours)
-    palette.set_bad("0.85")
-    return palette
+def draw_bands(
+    figure: Canvas, scene: Scene, label: str, values: Floats, bands: Mapping[str, Floats], asked: Colouring
+) -> None:
+    """A signal, and its part in each band on a scale of its own around 0."""
+    parts = [Layer(title, part, signed_scale(part)) for title, part in bands.items()]
+    draw_layers(figure, scene, [Layer("Values", values, value_scale(values, label, asked)), *parts])

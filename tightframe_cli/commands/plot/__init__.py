@@ -1,0 +1,1 @@
+"""The `plot` commands, from files to a picture."""

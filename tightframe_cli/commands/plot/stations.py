@@ -1,0 +1,96 @@
+"""`plot series`: some rows of the values and of their result, over the columns."""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tightframe_cli.arrays import Floats, Indices
+from tightframe_cli.commands.comparison import BLOCK, column_names
+from tightframe_cli.commands.inputs import open_geometry
+from tightframe_cli.commands.plot.drawing import MOST_PANELS, find_row, open_pair, save
+from tightframe_cli.errors import InputError
+from tightframe_cli.execution import parallel
+from tightframe_cli.io.model import Columns
+from tightframe_cli.io.options import GeometryOptions
+from tightframe_cli.plots.canvas import with_unit
+from tightframe_cli.plots.stations import Series, draw_series
+from tightframe_cli.plots.style import Colouring, Page
+
+log = logging.getLogger(__name__)
+
+FIELDS = "lower", "upper", "outliers"
+
+
+def plot_series(
+    texts: Sequence[str],
+    at: Sequence[str],
+    between: Sequence[str] | None,
+    axis: Colouring,
+    options: GeometryOptions,
+    page: Page,
+) -> None:
+    """`texts` are the geometry, the values and the result. Of `axis`, the label and the limits are used."""
+    if len(at) > MOST_PANELS:
+        raise InputError(f"--at can be given up to {MOST_PANELS} times")
+    with (
+        open_geometry(page.output, options, *texts) as (start, sources),
+        open_pair(sources, options.reading, start.rows) as (values, result),
+    ):
+        if result.count == 1:
+            raise InputError(f"{sources[0]} has one column, and a series needs one per time; use plot values")
+        times = _times(values)
+        period = _period(times, between)
+        rows = np.array([find_row(result.rows, wanted) for wanted in at] or [0])
+        readers = {"readings": values.read, "estimate": result.read}
+        readers |= {name: read for name, read in getattr(result, "fields", {}).items() if name in FIELDS}
+        tables = {name: _read_rows(read, rows, period, result.rows.count) for name, read in readers.items()}
+    ids = result.rows.ids
+    names = [f"row {row + 1}" if ids is None else str(ids[row]) for row in rows]
+    if not at:
+        log.info("Station: %s, the first of %s; --at picks another", names[0], f"{result.rows.count:,}")
+    stations = [Series(name, **{key: table[n] for key, table in tables.items()}) for n, name in enumerate(names)]
+    label = with_unit("value", values.unit) if axis.label is None else axis.label
+    save(lambda figure: draw_series(figure, times[period], stations, label, axis.limits), page)
+
+
+def _times(columns: Columns) -> NDArray[Any]:
+    """Dates or numbers where the columns are times, and otherwise the columns' names or their numbers from 1."""
+    if columns.names is None:
+        return np.arange(1.0, columns.count + 1) if columns.times is None else columns.times
+    names = np.array(column_names(columns), object)
+    if columns.times is None:
+        return names
+    try:
+        return names.astype(float)
+    except ValueError:
+        return np.round(columns.times * 86_400_000).astype("datetime64[ms]")
+
+
+def _period(times: NDArray[Any], between: Sequence[str] | None) -> slice:
+    """The columns from the first time to the second. A date includes its whole day, and a month its whole month."""
+    if between is None:
+        return slice(0, len(times))
+    try:
+        if times.dtype == object:
+            first, last = map(times.tolist().index, between)
+            period = slice(first, last + 1)
+        elif times.dtype.kind == "M":
+            start, end = map(np.datetime64, between)
+            period = slice(np.count_nonzero(times < start), np.count_nonzero(times < end + 1))
+        else:
+            period = slice(np.count_nonzero(times < float(between[0])), np.count_nonzero(times <= float(between[1])))
+    except ValueError:
+        period = slice(0, 0)
+    if period.start >= period.stop:
+        first, last = np.datetime_as_string(times[[0, -1]], "auto") if times.dtype.kind == "M" else times[[0, -1]]
+        raise InputError(f"--between takes two times in order, within {first},{last}; not {','.join(between)}")
+    return period
+
+
+def _read_rows(read: Callable[[slice], Floats], rows: Indices, period: slice, length: int) -> Floats:
+    """(rows, times), from blocks of columns of this `length`."""
+    blocks = parallel.slices(period.stop - period.start, BLOCK // length)
+    return np.hstack([read(slice(period.start + part.start, period.start + part.stop))[rows] for part in blocks])
