@@ -48,7 +48,7 @@ class Scale:
         extend = ["neither", "min", "max", "both"][below + 2 * above]
         place = axes.inset_axes((1.04, 0, 0.04, 1))
         bar = axes.figure.colorbar(ScalarMappable(self.norm, self.colours), place, extend=extend, label=self.label)
-        bar.outline.set_linewidth(0.4)  # type: ignore[operator]
+        bar.outline.set_linewidth(0.4)
         if self.log:  # matplotlib's own labels are mathtext
             place.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if self.high < 300 * self.low else (1,)))
             place.yaxis.set_major_formatter("{x:g}")

@@ -71,7 +71,7 @@ def draw_scene(axes: Axes, scene: Scene, values: Floats, colours: Floats, priori
 def _marker_area(axes: Axes, scene: Scene) -> float:
     """In square points, such that the markers together cover about half of the panel."""
     assert axes.figure
-    room = np.prod(axes.get_position().size * axes.figure.bbox.size / axes.figure.dpi) / PANEL**2
+    room = axes.bbox.width * axes.bbox.height / (PANEL * axes.figure.dpi) ** 2
     area = np.clip((5e3 if scene.is_line else 2.2e4) * room / len(scene.places), 1, 50)
     return float(area * (1 if scene.edges is None else 0.6))
 

@@ -78,7 +78,7 @@ def _period(times: NDArray[Any], between: Sequence[str] | None) -> slice:
             first, last = map(times.tolist().index, between)
             period = slice(first, last + 1)
         elif times.dtype.kind == "M":
-            start, end = map(np.datetime64, between)
+            start, end = np.datetime64(between[0]), np.datetime64(between[1])
             period = slice(np.count_nonzero(times < start), np.count_nonzero(times < end + 1))
         else:
             period = slice(np.count_nonzero(times < float(between[0])), np.count_nonzero(times <= float(between[1])))
