@@ -3,15 +3,16 @@
 import numpy as np
 import scipy.sparse as sp
 
-from tightframe_cli.denoising import methods
-from tightframe_cli.denoising.denoise import Denoised, prepare_denoiser
+import tightframe_cli as tf
+from tightframe_cli.api.built import BuiltGraph
 from tightframe_cli.frames.chebyshev import estimate_frame
 from tightframe_cli.frames.eigenbasis import compute_eigenbasis
 from tightframe_cli.frames.exact import compute_frame
 from tightframe_cli.frames.haar import HaarFrame
+from tightframe_cli.geometry import Part, Rows, Stage
 from tightframe_cli.graphs.build import build_graph, graph_from_adjacency
 from tightframe_cli.graphs.graph import Graph, laplacian
-from tightframe_cli.options import EstimatorOptions, GraphOptions
+from tightframe_cli.options import GraphOptions
 from tightframe_cli.trees.forest import random_forest
 
 
@@ -61,8 +62,12 @@ def frame_of(graph, engine="chebyshev", kind="unnorm", bands=8, base=2.0):
 
 
 def denoise(geometry, values, engine="chebyshev", kind="unnorm", **options):
-    """What the command computes, with rows in the user's order."""
-    graph, options = graph_of(geometry), methods.with_defaults(EstimatorOptions(**options))
-    frame = frame_of(graph, "haar" if options.method == "haar" else engine, kind)
-    found = prepare_denoiser(graph, frame, options)(np.asarray(values, float).reshape(graph.size, -1)[graph.order])
-    return Denoised(found.estimate[graph.vertex_of_row].reshape(np.shape(values)), found.sigma, found.risk)
+    """The library's result for each column alone, on one thread, with the quick engine unless another is named."""
+    if isinstance(geometry, Graph):
+        geometry = BuiltGraph(Stage(Rows(geometry.size), Part(geometry, {}, "")))
+    method = options.get("method") or "auto"
+    if method in ("auto", "frame"):
+        options = {"engine": engine, "laplacian": kind} | options
+    elif method == "haar":
+        options = {"trees": 6} | options
+    return tf.denoise(geometry, values, **{"separate": True, "threads": 1} | options)

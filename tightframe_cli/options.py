@@ -12,6 +12,7 @@ from typing import Any
 from tightframe_cli.errors import InputError
 
 MAX_ORDER = 5000
+MAX_GRID = 20_000
 
 
 class GraphKind(StrEnum):
@@ -75,6 +76,13 @@ class Noise(StrEnum):
     AUTO = "auto"
     GAUSSIAN = "gaussian"
     POISSON = "poisson"
+
+
+CHOICES = {
+    choice.value
+    for kind in (GraphKind, Metric, Search, FrameKind, Laplacian, Engine, Method, Threshold, Rule, Noise)
+    for choice in kind
+}
 
 
 def flag(name: str) -> str:
@@ -141,10 +149,15 @@ class FrameOptions(Options):
 @dataclass(frozen=True)
 class EstimatorOptions(Options):
     method: Method | None = None
-    sigma: float | None = None
+    sigma: float | str | None = None  # a number, or the file of a level for each point or value
     threshold: Threshold | float | None = None
     rule: Rule | None = None
     noise: Noise | None = None
+    separate: bool = False
+    despike: bool = False
+    period: float | None = None
+    errors: bool = False
+    grid: int | None = None
     keep_coefficients: bool = False
     modes: int | None = None
     kernel_width: float | None = None
@@ -152,7 +165,18 @@ class EstimatorOptions(Options):
 
     def __post_init__(self) -> None:
         self._require("sigma", "threshold", least=0)
-        self._require("modes", "kernel_width", "ridge", above=0)
+        self._require("modes", "kernel_width", "ridge", "period", above=0)
+        self._require("grid", least=2, most=MAX_GRID)
+
+
+@dataclass(frozen=True)
+class SideFiles(Options):
+    """The files that `denoise` may be given besides the values."""
+
+    exposure: str | None = None
+    covariates: str | None = None
+    at: str | None = None
+    at_covariates: str | None = None
 
 
 @dataclass(frozen=True)

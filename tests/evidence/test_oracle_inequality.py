@@ -3,17 +3,18 @@
 import numpy as np
 import pytest
 
+import tightframe_cli as tf
+from tightframe_cli.api.built import BuiltFrame
 from tightframe_cli.denoising.centring import component_means
-from tightframe_cli.denoising.denoise import prepare_denoiser
-from tightframe_cli.denoising.methods import with_defaults
 from tightframe_cli.denoising.paper.thresholding import threshold_frame
 from tightframe_cli.evaluation.beds import draw_sample
 from tightframe_cli.evaluation.oracle import oracle_bound, theorem_bound
 from tightframe_cli.frames.eigenbasis import compute_eigenbasis
 from tightframe_cli.frames.exact import compute_frame
+from tightframe_cli.geometry import Part, Rows, Stage
 from tightframe_cli.graphs.build import build_graph
 from tightframe_cli.graphs.graph import laplacian
-from tightframe_cli.options import EstimatorOptions, GraphKind, GraphOptions, Laplacian, Method, Threshold
+from tightframe_cli.options import GraphKind, GraphOptions, Laplacian, Threshold
 
 N, DRAWS, SIGMA = 150, 100, 0.7
 GRAPHS = [GraphOptions(graph=kind) for kind in (GraphKind.KNN, GraphKind.WEPS, GraphKind.CGK, GraphKind.ADAPTIVE)]
@@ -56,12 +57,13 @@ def test_soft_thresholding_obeys_the_theorem(setting):
 
 def test_denoise_obeys_it_with_a_term_for_the_centring(setting):
     graph, frame, signals, noise = setting
-    options = with_defaults(EstimatorOptions(Method.FRAME, SIGMA, Threshold.UNIVERSAL))
-    denoiser = prepare_denoiser(graph, frame, options, 0)
+    stage = Stage(Rows(N), Part(graph, {}, ""), Part(frame, {}, ""))
     for name, truth in signals.items():
         oracle = oracle_bound(frame, truth - component_means(truth, graph.components), SIGMA)
         bound = theorem_bound(oracle, SIGMA, N, graph.components.max() + 1)
-        assert risk(denoiser(truth + noise).estimate, truth) <= bound, name
+        values = (truth + noise)[graph.vertex_of_row]
+        found = tf.denoise(BuiltFrame(stage), values, method="frame", sigma=SIGMA, threshold="universal")
+        assert risk(found.estimate[graph.order], truth) <= bound, name
 
 
 def test_the_oracle_bound_is_equation_21_and_holds_for_keep_or_kill(setting):

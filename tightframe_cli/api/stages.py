@@ -1,4 +1,4 @@
-"""From whatever GEOMETRY is to the graph and frames that a command needs, building only what is missing."""
+"""From any geometry to the graph and frames that a job needs, building only what is missing."""
 
 import logging
 from collections.abc import Callable, Collection, Mapping
@@ -11,23 +11,18 @@ from tightframe_cli import __version__
 from tightframe_cli.arrays import Floats, Indices
 from tightframe_cli.errors import InputError
 from tightframe_cli.fingerprints import fingerprint
-from tightframe_cli.frames.chebyshev import ChebyshevFrame, estimate_frame
-from tightframe_cli.frames.eigenbasis import compute_eigenbasis
-from tightframe_cli.frames.exact import compute_frame
-from tightframe_cli.frames.filters import FilterBank
+from tightframe_cli.frames.chebyshev import ChebyshevFrame
 from tightframe_cli.frames.haar import HaarFrame
-from tightframe_cli.geometry import Geometry, Part, Rows, SpectralFrame, Stage
+from tightframe_cli.frames.spectral import SpectralRecipe
+from tightframe_cli.geometry import Geometry, Part, Rows, Stage
 from tightframe_cli.graphs.build import build_graph, graph_from_adjacency, with_defaults
-from tightframe_cli.graphs.graph import laplacian
-from tightframe_cli.options import BuildOptions, Engine, FrameKind, FrameOptions, Laplacian, Metric, flag
+from tightframe_cli.options import BuildOptions, Engine, FrameKind, FrameOptions, Metric, flag
 from tightframe_cli.trees.forest import DEFAULT_TREES, random_forest
 from tightframe_cli.trees.tree import Tree
 
 log = logging.getLogger(__name__)
 
-EXACT_UP_TO = 2000
 TINY = 4  # vertices, as in a mesh whose faces share none
-SPECTRAL_DEFAULTS: dict[str, Any] = {"laplacian": Laplacian.UNNORM, "bands": FilterBank.bands, "base": FilterBank.base}
 OPTIONS_OF = {
     FrameKind.SPECTRAL: {"laplacian", "engine", "bands", "base", "order", "store_matrices"},
     FrameKind.HAAR: {"trees", "tree"},
@@ -69,16 +64,27 @@ class Builder:
 
     def build(self, frames: Collection[FrameKind], user: str, eigenvectors: bool = False) -> Stage:
         """The stage with these frames. `user` names what needs them, for the message about options that do not."""
+        self.refuse_unused(frames, user)
+        return self.with_frames(self.graph(), frames, eigenvectors)
+
+    def refuse_unused(self, frames: Collection[FrameKind], user: str) -> None:
+        """Refuse the options of any other kind of frame."""
         asked = self.options.frame
         used = {name for kind in frames for name in OPTIONS_OF[kind]}
         asked.allow_only(used | {"frame"} if asked.frame in frames else used, user)
+
+    def graph(self) -> Stage:
+        """The stage with the graph, and with whatever frames were stored."""
         stage = self._graph()
         log.info("Graph: %s", describe_graph(stage))
         sizes = np.bincount(stage.graph.content.components)
         if sizes.sum() > 100 and 2 * sizes[sizes <= TINY].sum() > sizes.sum():
             log.warning("most vertices lie in components of %s or fewer, so they have little to learn from", TINY)
+        return stage
+
+    def with_frames(self, stage: Stage, frames: Collection[FrameKind], eigenvectors: bool = False) -> Stage:
         if FrameKind.SPECTRAL in frames:
-            stage = self._with_spectral(stage, eigenvectors or asked.store_matrices)
+            stage = self._with_spectral(stage, eigenvectors or self.options.frame.store_matrices)
         if FrameKind.HAAR in frames:
             stage = self._with_haar(stage)
         for name, part in stage.parts().items():
@@ -108,31 +114,29 @@ class Builder:
 
         return self.cached("graph", key, build, None)
 
-    def _with_spectral(self, stage: Stage, eigenvectors: bool) -> Stage:
+    def spectral_recipe(self) -> SpectralRecipe:
+        """The given options, and for the others the stored frame's. It refuses those that contradict that frame."""
         asked = self._asked_of(FrameKind.SPECTRAL)
-        if stage.spectral:
-            self._check(asked, stage.spectral.options)
-            if not (eigenvectors and isinstance(stage.spectral.content, ChebyshevFrame)):
-                return stage
-            asked = {name: stage.spectral.options[name] for name in ("laplacian", "bands", "base")} | asked
-        graph = stage.graph.content
-        small = graph.size <= EXACT_UP_TO and "order" not in asked
-        exact = asked.get("engine", Engine.EXACT if eigenvectors or small else Engine.CHEBYSHEV) == Engine.EXACT
-        if eigenvectors and not exact:
+        if isinstance(self.content, Stage) and (stored := self.content.spectral):
+            self._check(asked, stored.options)
+            asked = {name: stored.options[name] for name in ("laplacian", "bands", "base")} | asked
+        return SpectralRecipe(**asked | {"seed": self.seed})
+
+    def _with_spectral(self, stage: Stage, eigenvectors: bool) -> Stage:
+        recipe, graph = self.spectral_recipe(), stage.graph.content
+        if stage.spectral and not (eigenvectors and isinstance(stage.spectral.content, ChebyshevFrame)):
+            return stage
+        if eigenvectors and recipe.engine == Engine.CHEBYSHEV:
             raise InputError("--engine chebyshev has no eigenvectors, which are needed here; use --engine exact")
-        if exact and "order" in asked:
+        exact = eigenvectors or recipe.is_exact(graph.size)
+        if exact and recipe.order:
             raise InputError("--order has no effect on the exact engine; leave it out, or use --engine chebyshev")
-        options = SPECTRAL_DEFAULTS | asked
-        options |= {"engine": Engine.EXACT if exact else Engine.CHEBYSHEV, "seed": self.seed}
+        recipe = replace(recipe, engine=Engine.EXACT if exact else Engine.CHEBYSHEV)
+        options = {name: value for name, value in vars(recipe).items() if value is not None}
         key = fingerprint(stage.graph.fingerprint, options | {"seed": None} if exact else options)
 
         def build() -> Stage:
-            matrix, bands, base = laplacian(graph.weights, options["laplacian"]), options["bands"], options["base"]
-            frame: SpectralFrame
-            if exact:
-                frame = compute_frame(compute_eigenbasis(matrix, graph.components), bands, base)
-            else:
-                frame = estimate_frame(matrix, graph.weights.sum(axis=1), bands, base, options.get("order"), self.seed)
+            if isinstance(frame := recipe(graph), ChebyshevFrame):
                 options["order"] = frame.order
             return replace(stage, spectral=Part(frame, options, key))
 
@@ -155,9 +159,9 @@ class Builder:
             if table is None:
                 trees = random_forest(graph, options["trees"], self.seed)
             elif table.dtype.kind == "f":
-                trees = (Tree.from_linkage(table, graph.order),)
+                trees = (Tree.from_linkage(table.astype(float), graph.order),)
             else:
-                trees = (Tree.from_levels(table[graph.order]),)
+                trees = (Tree.from_levels(table[graph.order].astype(np.intp)),)
             return replace(stage, haar=Part(HaarFrame(trees), options, key))
 
         return self.cached("haar", key, build, stage)

@@ -10,7 +10,7 @@ from dataclasses import fields
 from typing import Annotated, Any, get_origin
 
 from tightframe_cli.cli.options import declare
-from tightframe_cli.cli.startup import defer_numpy_tools, keep_freed_memory
+from tightframe_cli.cli.startup import keep_freed_memory
 from tightframe_cli.cli.terminal import running
 from tightframe_cli.options import Options
 
@@ -24,7 +24,6 @@ def command(*, without: Collection[str] = ()) -> Callable[[Callable[..., None]],
         def run(threads: int | None, quiet: bool, **given: Any) -> None:
             with running(threads, quiet):
                 keep_freed_memory()
-                defer_numpy_tools()
                 function(**{each.name: _gather(each.name, each.annotation, given) for each in declared})
 
         flat = [flat for each in declared for flat in _expand(each.name, each.annotation, each.default, without)]

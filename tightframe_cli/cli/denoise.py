@@ -1,22 +1,19 @@
 """`tightframe denoise`."""
 
-from typing import Annotated
-
-import typer
-
 from tightframe_cli.cli.command import command
-from tightframe_cli.cli.options import Geometry
+from tightframe_cli.cli.options import Geometry, Values
 from tightframe_cli.io.options import GeometryOptions, JobOptions
-from tightframe_cli.options import EstimatorOptions
-
-Values = Annotated[
-    str, typer.Argument(metavar="VALUES", help="A row per point and a column per signal; NaN or empty is not observed.")
-]
+from tightframe_cli.options import EstimatorOptions, SideFiles
 
 
 @command()
 def denoise(
-    geometry: Geometry, values: Values, estimator: EstimatorOptions, options: GeometryOptions, job: JobOptions
+    geometry: Geometry,
+    estimator: EstimatorOptions,
+    files: SideFiles,
+    options: GeometryOptions,
+    job: JobOptions,
+    values: Values = None,
 ) -> None:
     """Remove the noise from values on a point cloud or graph, and fill their gaps.
 
@@ -24,4 +21,4 @@ def denoise(
     """
     from tightframe_cli.commands.denoise import denoise_files
 
-    denoise_files(geometry, values, options, estimator, job)
+    denoise_files(geometry, values, options, estimator, files, job)

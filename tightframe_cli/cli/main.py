@@ -1,6 +1,7 @@
 """The `tightframe` program: its commands, and how it ends."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -78,7 +79,13 @@ def _run() -> int:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwind, so that temporary files go
+    for name in "SIGTERM", "SIGHUP":  # unwind, so that temporary files are removed
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
+    os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")  # locks fail on NFS, and netCDF4 has no other switch
     gc.set_threshold(50_000)  # importing SciPy would start hundreds of futile collections
     status = _run()
     for stream in (sys.stdout, sys.stderr):

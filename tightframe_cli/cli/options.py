@@ -16,6 +16,15 @@ Geometry = Annotated[
         "FILE::selector picks a part of a file, and - is standard input.",
     ),
 ]
+Values = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[VALUES]",
+        help="A row per point and a column per signal, or a long or wide table of stations and times. NaN or empty is "
+        "not observed. May be left out for an AnnData file.",
+        show_default=False,
+    ),
+]
 
 HELP = {
     "Graph": {
@@ -29,7 +38,7 @@ HELP = {
     "Frame": {
         "frame": "Filters of the Laplacian, or Haar-like wavelets on trees. Default: what the method needs.",
         "laplacian": "D - W, or its normalized form. Default: unnorm.",
-        "engine": "auto is exact up to 2,000 vertices and where eigenvectors are needed, and chebyshev otherwise.",
+        "engine": "auto is exact up to 512 vertices and where eigenvectors are needed, and chebyshev otherwise.",
         "bands": "Bands of the spectral frame. Default: 8.",
         "base": "The ratio of each band's frequencies to the last one's. Default: 2.",
         "order": "The order of the Chebyshev polynomials. Default: enough for the coarsest band.",
@@ -39,14 +48,26 @@ HELP = {
     },
     "Estimator": {
         "method": "Default: auto, or the method that the other options belong to.",
-        "sigma": "The standard deviation of the noise. Default: estimated for each signal.",
+        "sigma": "The standard deviation of the noise, or a file with one per point or value. 0 keeps the readings and "
+        "only fills gaps. Default: estimated.",
         "threshold": "t in the threshold σ·‖Ψ‖·t. Default: sure, which picks t for each band.",
         "rule": "How coefficients shrink. Default: soft.",
-        "noise": "poisson is for counts. Default: gaussian.",
+        "noise": "poisson is for counts. Default: auto, told from the data; gaussian for the papers' methods.",
+        "separate": "Treat each column alone. Otherwise auto lets the columns inform each other.",
+        "despike": "Replace lone extreme values. Otherwise they are kept, and do not affect their neighbours.",
+        "period": "The values are angles with this period, such as 360. Default: found for compass directions.",
+        "exposure": "The population, expected count or depth of each point. The values are then counts.",
+        "covariates": "Columns that are known at every point, such as elevation; numbers or categories.",
         "keep_coefficients": "Store the frame's coefficients, so that the result can be VALUES for a new threshold.",
         "modes": "Eigenvectors kept by eigen-truncate. Default: chosen from the data.",
         "kernel_width": "The Gaussian kernel's width in the kernel methods. Default: chosen from the data.",
         "ridge": "The penalty of kernel-ridge. Default: chosen from the data.",
+    },
+    "Places and errors": {
+        "errors": "Add the standard error, and a 95% interval for a new reading.",
+        "at": "Estimate at the places in this file, with errors.",
+        "grid": "Estimate on a grid with this many cells on its longer side, with errors.",
+        "at_covariates": "The covariates at those places.",
     },
     "Input": INPUT_HELP,
     "Running": {
@@ -69,6 +90,13 @@ def _threshold(text: str) -> Threshold | float:
         raise typer.BadParameter(f"must be sure, universal or a number, not {text!r}") from None
 
 
+def _sigma(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
 def _shard(text: str) -> Shard:
     found = re.fullmatch(r"([0-9]+)/([0-9]+)", text)
     if not found or int(found[1]) >= int(found[2]):
@@ -78,6 +106,9 @@ def _shard(text: str) -> Shard:
 
 DETAILS: dict[str, dict[str, Any]] = {
     "threshold": {"parser": _threshold, "metavar": "sure|universal|NUMBER"},
+    "sigma": {"parser": _sigma, "metavar": "NUMBER|FILE"},
+    **{name: {"metavar": "FILE"} for name in ("exposure", "covariates", "at", "at_covariates")},
+    "grid": {"metavar": "N"},
     "shard": {"parser": _shard, "metavar": "I/N"},
     "cache_dir": {"envvar": "TIGHTFRAME_CACHE_DIR", "metavar": "DIR"},
     "threads": {"min": 1, "max": 1024},

@@ -1,8 +1,7 @@
-"""Settings of the whole process that make every run faster."""
+"""Settings of the whole process that only a command may make."""
 
-import sys
+import os
 from contextlib import suppress
-from importlib.util import LazyLoader, find_spec, module_from_spec
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
@@ -17,13 +16,6 @@ def keep_freed_memory() -> None:
         mallopt(M_TRIM_THRESHOLD, 2**28)
 
 
-def defer_numpy_tools() -> None:
-    """SciPy touches every name in NumPy, and so would load these two: a tenth of the time of a small job."""
-    import numpy
-
-    for name in ("f2py", "testing"):
-        spec = None if f"numpy.{name}" in sys.modules else find_spec(f"numpy.{name}")
-        if spec and spec.loader:
-            spec.loader = LazyLoader(spec.loader)
-            sys.modules[spec.name] = vars(numpy)[name] = module = module_from_spec(spec)
-            spec.loader.exec_module(module)
+def limit_blas_threads() -> None:
+    """Keep BLAS and OpenMP to one thread in the libraries that load later, and in child processes."""
+    os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"), "1"))

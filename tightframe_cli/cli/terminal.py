@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from tightframe_cli.cli.startup import limit_blas_threads
 from tightframe_cli.execution.resources import usable_cores
 
 log = logging.getLogger("tightframe_cli")
@@ -31,6 +32,7 @@ def running(threads: int | None, quiet: bool) -> Iterator[None]:
     from tightframe_cli.execution.parallel import use_threads
 
     started = time.monotonic()
+    limit_blas_threads()
     log.handlers = [_Lines()]
     log.setLevel(logging.WARNING if quiet else logging.INFO)
     with ExitStack() as stack:

@@ -2,30 +2,29 @@
 
 import sys
 
-from tightframe_cli.api.stages import frames_asked
+from tightframe_cli.api.build import frame_stage, graph_stage
 from tightframe_cli.commands.inputs import open_geometry
 from tightframe_cli.errors import InputError
 from tightframe_cli.execution.resources import require_memory
-from tightframe_cli.geometry import Stage
 from tightframe_cli.io.options import GeometryOptions
 from tightframe_cli.io.store.stages import write_stage
-from tightframe_cli.options import FrameKind
 
 
 def build_graph_file(geometry: str, options: GeometryOptions, output: str) -> None:
     _refuse_terminal(output)
-    with open_geometry(output, options, geometry) as (start, _):
-        stage = start.build((), "build-graph")
-    write_stage(output, Stage(stage.rows, stage.graph))
+    with open_geometry(output, options, geometry) as (builder, _):
+        stage = graph_stage(builder, "build-graph")
+    write_stage(output, stage)
 
 
 def build_frame_file(geometry: str, options: GeometryOptions, output: str) -> None:
-    """A frame file with the kinds of frame that the options speak of, and those that GEOMETRY already has."""
     _refuse_terminal(output)
-    with open_geometry(output, options, geometry) as (start, _):
+    with open_geometry(output, options, geometry) as (builder, _):
         if matrices := options.frame.store_matrices:
-            require_memory(32.0 * start.rows.count**2, "--store-matrices", "leave it out: no method needs the matrices")
-        stage = start.build(frames_asked(options.frame) or {FrameKind.SPECTRAL}, "build-frame")
+            require_memory(
+                32.0 * builder.rows.count**2, "--store-matrices", "leave it out: no method needs the matrices"
+            )
+        stage = frame_stage(builder, "build-frame")
     write_stage(output, stage, matrices)
 
 

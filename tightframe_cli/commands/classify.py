@@ -2,62 +2,39 @@
 
 import logging
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from itertools import tee
 
 import numpy as np
 
+from tightframe_cli.api.classify import Classifier
+from tightframe_cli.api.job import spans
 from tightframe_cli.arrays import Indices
-from tightframe_cli.classification.classify import classify
-from tightframe_cli.commands.columns import ColumnJob, Placement, open_job
+from tightframe_cli.commands.columns import open_job, write_columns
 from tightframe_cli.commands.inputs import open_geometry
+from tightframe_cli.denoising.method import Blocking
 from tightframe_cli.errors import InputError
+from tightframe_cli.execution import parallel
 from tightframe_cli.fingerprints import column_digests
-from tightframe_cli.frames.haar import HaarFrame
-from tightframe_cli.graphs.graph import Graph
 from tightframe_cli.io.inputs import describe_match, match_rows, open_columns
-from tightframe_cli.io.model import Columns, ResultBlock
+from tightframe_cli.io.model import Columns, ResultBlock, ResultHeader
 from tightframe_cli.io.options import GeometryOptions, JobOptions
-from tightframe_cli.options import FrameKind, Method
+from tightframe_cli.options import Method
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class ClassifyBlock:
-    """All that a worker needs to classify a block of columns."""
-
-    graph: Graph
-    frame: HaarFrame
-    placement: Placement
-    classes: int
-    method: Method
-    seed: int
-
-    def __call__(self, labels: Indices) -> ResultBlock:
-        by_vertex = self.placement.to_vertices(labels)
-        found = classify(self.graph, self.frame, by_vertex, self.classes, self.method, self.seed)
-        scores = self.placement.to_rows(found, np.nan)
-        labelled = labels >= 0
-        scores[labelled] = labels[labelled][:, None] == np.arange(self.classes)
-        estimate = np.where(np.isnan(scores[..., 0]), -1, scores.argmax(axis=2))
-        return ResultBlock(estimate, scores=scores, labelled=labelled, digests=column_digests(labels))
-
-
 def classify_files(geometry: str, labels: str, options: GeometryOptions, method: Method, job: JobOptions) -> None:
     with (
-        open_job(job),
-        open_geometry(job.output, options, geometry, labels) as (start, [source]),
-        open_columns(source, "labels", options.reading, start.rows, as_labels=True) as unmatched,
+        open_job(job) as workers,
+        open_geometry(job.output, options, geometry, labels) as (builder, [source]),
+        open_columns(source, "labels", options.reading, builder.rows, as_labels=True) as unmatched,
     ):
-        columns, positions = match_rows(start.rows, unmatched)
+        columns, positions = match_rows(builder.rows, unmatched)
         classes = _count_classes(columns, str(source))
-        rows = f"{columns.rows.count:,} rows, {describe_match(start.rows, unmatched)}"
+        rows = f"{columns.rows.count:,} rows, {describe_match(builder.rows, unmatched)}"
         log.info("Read: %s column(s) of labels on %s; %s classes", columns.count, rows, classes)
-        stage = start.build({FrameKind.HAAR}, "classify")
-        assert stage.haar
-        graph = stage.graph.content
-        placement = Placement(positions[graph.order], columns.rows.count)
-        compute = ClassifyBlock(graph, stage.haar.content, placement, classes, method, start.seed)
+        classifier = Classifier.on(builder, positions, columns.rows.count, classes, method)
         counts = Counter[str]()
 
         def read(block: slice) -> Indices:
@@ -65,16 +42,27 @@ def classify_files(geometry: str, labels: str, options: GeometryOptions, method:
             _require_two_classes(labels, block, columns, str(source))
             return labels
 
-        def watch(block: ResultBlock) -> None:
-            assert block.labelled is not None
-            counts.update(given=int(block.labelled.sum()), unreached=int(np.sum(block.estimate < 0)))
-            counts.update(complete=int(block.labelled.all(axis=0).sum()))
+        def compute(own: range) -> Iterator[ResultBlock]:
+            blocking = Blocking(int(np.clip(2**22 // (classifier.graph.size * classes), 1, 16)))
+            tasks = spans(own, columns.count, blocking, workers.count if workers else parallel.thread_count())
+            to_classify, to_keep = tee(read(span.read) for span in tasks)
+            answers = parallel.ordered_map(classifier, to_classify, len(tasks), "Columns", workers)
+            for (estimate, scores), given in zip(answers, to_keep, strict=True):
+                labelled = given >= 0
+                counts.update(given=int(labelled.sum()), unreached=int(np.sum(estimate < 0)))
+                counts.update(complete=int(labelled.all(axis=0).sum()))
+                yield ResultBlock(estimate, scores=scores, labelled=labelled, digests=column_digests(given))
 
-        resolved = stage.graph.options | stage.haar.options | {"method": method, "seed": start.seed}
-        width = int(np.clip(2**22 // (graph.size * classes), 1, 16))
-        ColumnJob(columns, source, job, options.reading).run(
-            read, compute, width, resolved, stage.haar.fingerprint, watch
+        header = ResultHeader(
+            columns.rows,
+            columns.count,
+            classifier.options,
+            classifier.fingerprint,
+            columns.names,
+            columns.flat,
+            columns.classes,
         )
+        write_columns(header, compute, source, job, options.reading)
     log.info("Method: %s, from %s labels", method, f"{counts['given']:,}")
     if counts["complete"]:
         log.warning(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tightframe_cli.arrays import Floats
-from tightframe_cli.io.model import ResultBlock
+from tightframe_cli.denoising.method import Denoised
 from tightframe_cli.options import EstimatorOptions, Noise
 
 log = logging.getLogger(__name__)
@@ -23,13 +23,10 @@ class DenoiseSummary:
     unfilled: int = 0
     has_fractions: bool = False  # though they should be counts
 
-    def see(self, values: Floats) -> None:
+    def add(self, values: Floats, block: Denoised) -> None:
+        """Take in a block of values and its result."""
         self.gaps += int(np.count_nonzero(np.isnan(values)))
         self.has_fractions |= self.options.noise == Noise.POISSON and bool((values % 1 > 0).any())
-
-    def add(self, block: ResultBlock) -> None:
-        assert block.sigma is not None
-        assert block.risk is not None
         self.sigmas.extend(block.sigma)
         self.risks.extend(block.risk)
         self.unfilled += int(np.isnan(block.estimate).sum())

@@ -1,12 +1,19 @@
 """What every denoising method is given, and what it returns."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
-from tightframe_cli.arrays import Floats, Mask, Texts
+import numpy as np
+
+from tightframe_cli.arrays import Floats, Indices, Mask, Texts
 from tightframe_cli.denoising.observations import Observations
+from tightframe_cli.frames.spectral import SpectralRecipe
 from tightframe_cli.graphs.graph import Graph
 from tightframe_cli.options import GraphOptions
+
+WIDEST_BLOCK = 16
+BLOCK_VALUES = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +35,7 @@ class Domain:
     places: Places | None = None
     errors: bool = False  # whether error bars are wanted; always so with places
     embedded: bool = False  # the points are features, such as principal components, and not places
+    frame_on: SpectralRecipe = field(default_factory=SpectralRecipe)  # builds the frame of any other graph
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,28 @@ class Denoised:
     noise: Texts | None = None  # (s,) for the summary: the kind of noise, such as "even" or "counts"
     remarks: Texts | None = None  # (s,) for the summary: a sentence, such as why the risk is withheld, or ""
 
+    def columns(self, which: slice | Indices) -> "Denoised":
+        return replace(self, **{name: array[..., which] for name, array in vars(self).items() if array is not None})
+
+    @classmethod
+    def joined(cls, blocks: Sequence["Denoised"]) -> "Denoised":
+        """The blocks side by side. Where a block lacks a field that another has, it is NaN, False or empty."""
+        if len(blocks) == 1:
+            return blocks[0]
+        arrays: dict[str, Any] = {}
+        for name in vars(blocks[0]):
+            parts = [getattr(block, name) for block in blocks]
+            if (model := next((part for part in parts if part is not None), None)) is not None:
+                blank = {"f": np.nan, "b": False}.get(model.dtype.kind, "")
+                arrays[name] = np.concatenate(
+                    [
+                        np.full((*model.shape[:-1], len(block.sigma)), blank, model.dtype) if part is None else part
+                        for block, part in zip(blocks, parts, strict=True)
+                    ],
+                    axis=-1,
+                )
+        return cls(**arrays)
+
 
 @dataclass(frozen=True)
 class Blocking:
@@ -63,6 +93,11 @@ class Blocking:
     width: int
     margin: int | None = None
 
+    @classmethod
+    def for_rows(cls, rows: int) -> "Blocking":
+        """For independent columns of this length: enough for sparse products to pay, and few enough for the cache."""
+        return cls(min(max(BLOCK_VALUES // rows, 1), WIDEST_BLOCK))
+
 
 class Method(Protocol):
     """A method, fitted to a domain and to what the columns share. It is immutable, and is pickled to Dask workers."""
@@ -71,3 +106,22 @@ class Method(Protocol):
     def blocking(self) -> Blocking: ...
 
     def __call__(self, block: Observations) -> Denoised: ...
+
+
+def by_gap_pattern(
+    block: Observations, denoise: Callable[[Observations], Denoised], rows: int | None = None
+) -> Denoised:
+    """Call `denoise` on each group of columns that have the same gaps. An empty column gets so many `rows` of NaN."""
+    observed = block.observed
+    if observed.all():
+        return denoise(block)
+    groups: dict[bytes, list[int]] = {}
+    for column, pattern in enumerate(observed.T):
+        groups.setdefault(pattern.tobytes(), []).append(column)
+    parts = [
+        denoise(block.columns(np.array(group)))
+        if observed[:, group[0]].any()
+        else Denoised(np.full((rows or len(observed), len(group)), np.nan), *np.full((2, len(group)), np.nan))
+        for group in groups.values()
+    ]
+    return Denoised.joined(parts).columns(np.argsort(np.concatenate(list(groups.values()))))

@@ -1,7 +1,7 @@
 """What is known of a signal: values with a weight each, and what the user said of the noise."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.sparse import csc_array
@@ -30,8 +30,9 @@ class Observations:
 
     values: Floats  # (n, s) float64, and NaN exactly where the weight is 0
     weights: Floats  # (n, s) float64, finite; may be a read-only broadcast view
-    noise: NoiseModel = NoiseModel()
+    noise: NoiseModel = field(default_factory=NoiseModel)
     first: int = 0  # the number of the first column in the whole table
+    coefficients: Floats | None = None  # (atoms, s) of the centred values, if an earlier run kept them
 
     @classmethod
     def of(cls, values: Floats, noise: NoiseModel, weights: Floats | float = 1.0, first: int = 0) -> "Observations":
@@ -46,7 +47,7 @@ class Observations:
         return self.weights > 0
 
     def columns(self, which: slice | Indices | Mask) -> "Observations":
-        return replace(self, values=self.values[:, which], weights=self.weights[:, which])
+        return replace(self, values=self.values[:, which], weights=self.weights[:, which], coefficients=None)
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Signals:
 
     count: int
     read: Callable[[slice], Observations]
-    noise: NoiseModel = NoiseModel()
+    noise: NoiseModel = field(default_factory=NoiseModel)
     names: Texts | None = None
     times: Floats | None = None  # (count,) increasing, where the file says that the columns are times
     sparse: csc_array | None = None  # (n, count): the values, where they are stored sparse; `read` gives them too

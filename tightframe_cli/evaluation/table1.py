@@ -1,14 +1,12 @@
 """The experiment behind the frame paper's Table 1: every method at its best parameter, and `auto` on its own."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices
-from tightframe_cli.denoising.denoise import prepare_denoiser
-from tightframe_cli.denoising.methods import with_defaults
 from tightframe_cli.denoising.paper.baselines import prepare_baseline
 from tightframe_cli.evaluation.beds import BEDS, Sample, draw_sample
 from tightframe_cli.evaluation.oracle import THRESHOLDS, Trial, threshold_curve
@@ -40,10 +38,10 @@ class Experiment:
         """Each replicate's bed and seed, with which `sample` writes the same data."""
         return [(bed, self.seed * self.replicates + number) for bed in BEDS for number in range(self.replicates)]
 
-    def __call__(self, draw: tuple[str, int]) -> dict[Cell, float]:
-        """The mean squared errors on one draw of points and noise."""
+    def errors(self, default: Callable[[Floats, Floats], Floats], draw: tuple[str, int]) -> dict[Cell, float]:
+        """The mean squared errors on one draw of points and noise. `default` is `auto`, from points and values."""
         bed, seed = draw
-        errors = _errors(draw_sample(bed, self.n, self.sigma, seed), self.sigma)
+        errors = _errors(draw_sample(bed, self.n, self.sigma, seed), self.sigma, default)
         return {Cell(bed, graph, kind, method): float(np.min(error)) for graph, kind, method, error in errors}
 
 
@@ -56,7 +54,9 @@ def summarize(replicates: Iterable[dict[Cell, float]]) -> dict[Cell, tuple[float
     return {c: (float(np.mean(e)), float(np.std(e, ddof=1)) if len(e) > 1 else np.nan) for c, e in errors.items()}
 
 
-def _errors(sample: Sample, sigma: float) -> Iterator[tuple[GraphKind | None, Laplacian | None, Method, Floats]]:
+def _errors(
+    sample: Sample, sigma: float, default: Callable[[Floats, Floats], Floats]
+) -> Iterator[tuple[GraphKind | None, Laplacian | None, Method, Floats]]:
     """Each setting's errors at the parameters tried."""
     for name in GRAPHS:
         graph, _ = build_graph(sample.points, GraphOptions(graph=name))
@@ -71,9 +71,8 @@ def _errors(sample: Sample, sigma: float) -> Iterator[tuple[GraphKind | None, La
     trial = _trial(sample, sigma, graph, np.zeros(graph.size, int))  # kernels know nothing of components
     for method in Method.KERNEL_SMOOTH, Method.KERNEL_RIDGE:
         yield None, None, method, _at_its_best(method, graph, None, trial)
-    auto = prepare_denoiser(graph, _frame(graph, Laplacian.UNNORM), with_defaults(EstimatorOptions()), 0)
-    estimate = auto(sample.values[graph.order, None]).estimate[:, 0]
-    yield defaults.graph, Laplacian.UNNORM, Method.AUTO, np.mean((estimate - sample.truth[graph.order]) ** 2)
+    error = np.mean((default(sample.points, sample.values) - sample.truth) ** 2, keepdims=True)
+    yield defaults.graph, Laplacian.UNNORM, Method.AUTO, error
 
 
 def _trial(sample: Sample, sigma: float, graph: Graph, components: Indices) -> Trial:

@@ -7,23 +7,16 @@ from importlib.util import find_spec
 from tightframe_cli.errors import InputError
 from tightframe_cli.execution.parallel import Workers
 
-_open: dict[str, Workers] = {}
-
 
 @contextmanager
 def open_workers(scheduler: str | None) -> Iterator[Workers | None]:
-    """The checked workers of the scheduler at this address or in this file. Nested blocks share one connection."""
+    """The checked workers of the scheduler at this address or in this file."""
     if scheduler is None:
         yield None
-    elif scheduler in _open:
-        yield _open[scheduler]
     elif not find_spec("distributed"):
         raise InputError("--scheduler needs Dask; install tightframe with its cluster extra: pip install '.[cluster]'")
     else:
         from tightframe_cli.execution.dask_client import connect
 
-        with connect(scheduler) as _open[scheduler]:
-            try:
-                yield _open[scheduler]
-            finally:
-                del _open[scheduler]
+        with connect(scheduler) as workers:
+            yield workers

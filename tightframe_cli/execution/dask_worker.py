@@ -1,6 +1,6 @@
 """What runs on a Dask worker.
 
-Functions, items and answers travel as parcels of bytes. So the scheduler needs no tightframe, and a worker looks at
+Functions, items and answers travel as parcels of bytes. So the scheduler needs NumPy but no tightframe, and a worker looks at
 its own version before it unpacks anything.
 """
 
@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy.linalg  # noqa: F401  # its BLAS can only be limited once it is loaded
 from distributed.protocol.pickle import dumps
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits

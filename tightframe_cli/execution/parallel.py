@@ -4,7 +4,6 @@ Only the outermost map that has several items runs in parallel. So many signals 
 signal by rows, and the same code serves both. BLAS keeps to one thread unless `blas_threads` lends it more.
 """
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -57,9 +56,7 @@ _closed: ContextVar[threading.Event | None] = ContextVar("closed", default=None)
 
 @contextmanager
 def use_threads(count: int, progress: Progress | None = None) -> Iterator[None]:
-    """Let maps in this block use `count` threads and report to `progress`."""
-    # The variables reach the libraries that load later, and the limit those already loaded.
-    os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"), "1"))
+    """Let maps in this block use `count` threads and report to `progress`, and keep the loaded BLAS to one thread."""
     threads = Threads(count)
     tokens = _threads.set(threads), _progress.set(progress)
     try:

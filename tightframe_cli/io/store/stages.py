@@ -17,7 +17,8 @@ from tightframe_cli.frames.eigenbasis import Eigenbasis
 from tightframe_cli.frames.exact import ExactFrame
 from tightframe_cli.frames.filters import FilterBank
 from tightframe_cli.frames.haar import HaarFrame
-from tightframe_cli.geometry import Part, Rows, SpectralFrame, Stage
+from tightframe_cli.frames.spectral import SpectralFrame
+from tightframe_cli.geometry import Part, Rows, Stage
 from tightframe_cli.graphs.graph import Graph, laplacian, renumber
 from tightframe_cli.io import hdf5
 from tightframe_cli.io.model import Source

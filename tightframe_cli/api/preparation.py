@@ -1,0 +1,153 @@
+"""From a geometry, values and options to a fitted method: what the function and the command `denoise` share."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from tightframe_cli.api.defaults import EIGEN_METHODS, FRAME_OF, with_defaults
+from tightframe_cli.api.job import DenoisingJob, Placement, Values
+from tightframe_cli.api.side_inputs import SideInputs
+from tightframe_cli.api.stages import Builder, frames_asked
+from tightframe_cli.arrays import Floats, Mask
+from tightframe_cli.denoising import method as methods
+from tightframe_cli.denoising.method import Domain
+from tightframe_cli.denoising.models import fit_default
+from tightframe_cli.denoising.noise.gauge import NoiseGauge
+from tightframe_cli.denoising.observations import NoiseModel, Observations, Signals
+from tightframe_cli.denoising.paper.baselines import prepare_baseline, refuse_if_too_large
+from tightframe_cli.denoising.paper.method import KeepingCoefficients, LinearSmoothing, Thresholding
+from tightframe_cli.denoising.paper.whitening import needs_gauge
+from tightframe_cli.errors import InputError
+from tightframe_cli.frames.exact import ExactFrame
+from tightframe_cli.frames.frame import Frame
+from tightframe_cli.geometry import Geometry, Stage
+from tightframe_cli.graphs.graph import Graph
+from tightframe_cli.options import EstimatorOptions, FrameKind, GraphOptions, Method, Noise
+
+log = logging.getLogger(__name__)
+
+
+def prepare_job(builder: Builder, values: Values, asked: EstimatorOptions, side: SideInputs) -> DenoisingJob:
+    """Build the graph, fit what all columns share, and build the frame if the method turns out to need it."""
+    options = with_defaults(asked, builder, side.given())
+    name = Method(options.method or "")
+    refuse_if_too_large(name, builder.rows.count)
+    side.check(builder, values.count)
+    kind = FRAME_OF[name]
+    builder.refuse_unused([kind] if kind else [], f"--method {name}")
+    stage = builder.graph()
+    graph = stage.graph.content
+
+    def frame() -> Frame:
+        nonlocal stage
+        assert kind is not None
+        if kind not in built:
+            stage = builder.with_frames(stage, [kind], eigenvectors=name in EIGEN_METHODS)
+            built.add(kind)
+        found: Frame = stage.parts()[kind].content
+        return found
+
+    built: set[FrameKind] = set()
+    placement = Placement(values.positions[graph.order], values.rows)
+    observer = Observer(values, placement, options, side, graph)
+    places, grid = side.places(stage, builder.content, options.grid)
+    domain = Domain(
+        graph,
+        _graph_options(stage),
+        builder.seed,
+        None if side.covariates is None else side.covariates[graph.order],
+        None if places is None or places.points is None else methods.Places(places.points, side.at_covariates),
+        options.errors or places is not None,
+        isinstance(builder.content, Geometry) and builder.content.embedded,
+        builder.spectral_recipe(),
+    )
+    if name == Method.AUTO:
+        method = fit_default(domain, observer.signals(), options.separate or options.keep_coefficients, frame)
+    else:
+        method = _paper_method(graph, frame, options, observer.noise)
+    if options.keep_coefficients:
+        method = KeepingCoefficients(method, frame(), graph.components)
+    if kind and not built and frames_asked(builder.options.frame):
+        log.warning(
+            "the frame's options have no effect, since the model for these columns uses no frame; see --separate"
+        )
+
+    part = stage.parts()[kind if kind and built else "graph"]
+    resolved = stage.graph.options | part.options | options.given() | side.fingerprints() | {"seed": builder.seed}
+    spectral = kind == FrameKind.SPECTRAL
+    return DenoisingJob(method, values, observer, placement, resolved, part.fingerprint, spectral, places, grid)
+
+
+def _graph_options(stage: Stage) -> GraphOptions | None:
+    return GraphOptions(**stage.graph.options) if "graph" in stage.graph.options else None
+
+
+def _paper_method(
+    graph: Graph, frame: Callable[[], Frame], options: EstimatorOptions, noise: NoiseModel
+) -> methods.Method:
+    gauge = NoiseGauge.on(graph.weights, graph.coordinates) if needs_gauge(noise) else None
+    basis = exact.basis if options.method in EIGEN_METHODS and isinstance(exact := frame(), ExactFrame) else None
+    if options.rule and options.threshold is not None:
+        return Thresholding(graph, gauge, basis or frame(), options.threshold, options.rule)
+    groups = graph.components if basis else np.zeros(graph.size, int)  # the kernel methods do not use the graph
+    return LinearSmoothing(groups, gauge, prepare_baseline(graph, basis, options))
+
+
+@dataclass(frozen=True)
+class Observer:
+    """Turns blocks of the caller's values into observations by vertex, and refuses what the method cannot take."""
+
+    values: Values
+    placement: Placement
+    options: EstimatorOptions
+    side: SideInputs
+    graph: Graph
+
+    @property
+    def noise(self) -> NoiseModel:
+        options = self.options
+        sigma = options.sigma if self.side.sigma is None else 1.0
+        assert not isinstance(sigma, str)
+        return NoiseModel(options.noise or Noise.AUTO, sigma, options.period, options.despike)
+
+    def signals(self) -> Signals:
+        values, rows, exposure = self.values, self.placement.rows, self.side.exposure
+        return Signals(
+            values.count,
+            lambda block: self(values.read(block), block.indices(values.count)[0]),
+            self.noise,
+            values.names,
+            values.times,
+            None if values.sparse is None else values.sparse[rows],
+            None if exposure is None else exposure[self.graph.order],
+            None if values.depth is None else values.depth[rows],
+        )
+
+    def __call__(self, block: Floats, first: int) -> Observations:
+        by_vertex, options = self.placement.to_vertices(block), self.options
+        weights = self.side.weights(slice(first, first + block.shape[1]), self.graph.order)
+
+        def refuse(faulty: Mask, problem: str) -> None:
+            if faulty.any():
+                row, column = np.argwhere(self.placement.to_rows(faulty, False))[0] + (0, first)
+                name = column + 1 if self.values.names is None else self.values.names[column]
+                raise InputError(f"{self.values.source}: row {row + 1} of column {name} {problem}")
+
+        if options.noise == Noise.POISSON:
+            option = "--noise poisson" if self.side.exposure is None else "--exposure"
+            refuse(by_vertex < 0, f"is negative, which no count is; leave out {option}, or mark it with --missing")
+        if self.side.exposure is not None:
+            refuse((by_vertex > 0) & (weights == 0), "has cases, but its --exposure is 0; mend one of the two")
+        if self.side.sigma is not None:
+            refuse(
+                ~np.isnan(by_vertex) & (weights == 0), "has a value, but no --sigma; give it one, or remove the value"
+            )
+        if options.method not in (Method.AUTO, Method.HAAR):
+            remedy = "use auto or haar"
+            refuse(np.isnan(by_vertex), f"is missing (NaN), and --method {options.method} cannot fill gaps; {remedy}")
+        elif options.keep_coefficients:
+            remedy = "leave out --keep-coefficients"
+            refuse(np.isnan(by_vertex), f"is missing (NaN), so it has no coefficients to keep; {remedy}")
+        return Observations.of(by_vertex, self.noise, weights, first)
