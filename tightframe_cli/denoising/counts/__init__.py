@@ -1,0 +1,1 @@
+"""tightframe's models of counts: cells by genes, and cases by population."""
