@@ -13,10 +13,11 @@ if TYPE_CHECKING:
     from tightframe_cli.api.build import build_frame, build_graph
     from tightframe_cli.api.classify import classify
     from tightframe_cli.api.denoise import denoise
+    from tightframe_cli.api.scales import scales
     from tightframe_cli.io.store.library import load, save
 
 __version__ = "0.2.0"
-__all__ = ["InputError", "build_frame", "build_graph", "classify", "denoise", "load", "save"]
+__all__ = ["InputError", "build_frame", "build_graph", "classify", "denoise", "load", "save", "scales"]
 
 _MODULE_OF = {
     "build_frame": "api.build",
@@ -25,6 +26,7 @@ _MODULE_OF = {
     "denoise": "api.denoise",
     "load": "io.store.library",
     "save": "io.store.library",
+    "scales": "api.scales",
 }
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())  # the caller decides whether the summary is shown

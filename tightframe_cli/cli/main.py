@@ -22,12 +22,14 @@ from tightframe_cli.cli.merge import merge
 from tightframe_cli.cli.plot import plot
 from tightframe_cli.cli.reproduce import reproduce
 from tightframe_cli.cli.sample import sample
+from tightframe_cli.cli.scales import scales
 from tightframe_cli.cli.terminal import say
 from tightframe_cli.errors import InputError
 
 COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
     "denoise": denoise,
     "classify": classify,
+    "scales": scales,
     "build-graph": build_graph,
     "build-frame": build_frame,
     "merge": merge,

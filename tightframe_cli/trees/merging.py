@@ -40,14 +40,15 @@ def random_merges(upper: Sparse, rng: np.random.Generator) -> list[Indices]:
     volumes = weights.sum(axis=1)
     merges = []
     while weights.nnz:
-        parents = _merge_round(weights, volumes)
+        linked = np.count_nonzero(np.diff(weights.indptr))
+        parents = merge_round(weights, volumes, HASTY_SHARE if linked > FEW_FOLDERS else PATIENT_SHARE)
         merges.append(parents)
         volumes = np.bincount(parents, volumes)
         weights = contract(weights, parents, len(volumes))
     return merges
 
 
-def _merge_round(weights: Sparse, volumes: Floats) -> Indices:
+def merge_round(weights: Sparse, volumes: Floats, share: float) -> Indices:
     """Each folder's parent. Two folders merge if each is the other's best match.
 
     That alone would take n rounds on a star. So the folders with the strongest links join their best match whether
@@ -58,7 +59,6 @@ def _merge_round(weights: Sparse, volumes: Floats) -> Indices:
     match = folders.copy()
     match[linked] = best
     mutual = match[match] == folders
-    share = HASTY_SHARE if len(linked) > FEW_FOLDERS else PATIENT_SHARE
     waiting = linked[strength < np.quantile(strength, 1 - share, method="higher")]
     waiting = waiting[~mutual[waiting]]
     match[waiting] = waiting

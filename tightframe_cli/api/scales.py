@@ -1,0 +1,163 @@
+"""`scales`."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tightframe_cli.api.arguments import Joined, builder_of, by_geometry, take_options
+from tightframe_cli.api.calls import library_call
+from tightframe_cli.api.job import Placement, Values
+from tightframe_cli.api.side_inputs import SideInputs
+from tightframe_cli.api.stages import Builder
+from tightframe_cli.arrays import Floats
+from tightframe_cli.errors import InputError
+from tightframe_cli.evaluation.scales import Spectra, Spectrometer, residuals, split_into_bands
+from tightframe_cli.execution import parallel
+from tightframe_cli.graphs.graph import Graph
+from tightframe_cli.options import EstimatorOptions, FrameKind, Metric, Noise
+
+log = logging.getLogger(__name__)
+
+DEPTH_FROM = 10  # columns of counts; the totals of fewer say more about those columns than about depth
+BLOCK, WIDEST = 2**19, 64  # values and columns that are measured at once
+
+
+@dataclass(frozen=True)
+class Scales:
+    """A row for each column of the values, in their order. Bands run from coarse to fine."""
+
+    names: list[str]
+    lengths: Floats  # (bands,) the wavelength of each band; the first also holds all that is longer
+    unit: str | None  # of the lengths, if it is known
+    energy: Floats  # (columns, bands) as shares of the variance
+    noise: Floats  # (columns, bands) the shares that the column's white noise accounts for
+    length: Floats  # (columns,) the wavelength around which the excess lies
+    log_p: Floats  # (columns,) the natural logarithm of `p`, which still ranks the columns where `p` rounds to 0
+
+    @property
+    def excess(self) -> Floats:
+        """The energy beyond noise, (columns, bands)."""
+        return np.maximum(self.energy - self.noise, 0)
+
+    @property
+    def p(self) -> Floats:
+        """For each column, the chance of as much structure in values that have none."""
+        return np.exp(self.log_p)
+
+    @property
+    def q(self) -> Floats:
+        """The false discovery rate at which each column would be reported (Benjamini and Hochberg 1995)."""
+        falling = np.argsort(-self.log_p)
+        rates = np.empty(len(falling))
+        rates[falling] = np.minimum.accumulate(self.p[falling] * len(falling) / np.arange(len(falling), 0, -1))
+        return rates
+
+
+@dataclass(frozen=True)
+class ScalesJob:
+    """A frame with the columns that it is to measure."""
+
+    spectrometer: Spectrometer
+    values: Values
+    placement: Placement
+    depth: Floats | None  # by vertex, if the values are counts
+    unit: str | None
+
+    @classmethod
+    def of(cls, builder: Builder, values: Values, noise: Noise | None, exposure: Floats | None) -> "ScalesJob":
+        SideInputs(exposure=exposure).check(builder, values.count)
+        if exposure is not None and noise == Noise.GAUSSIAN:
+            raise InputError("--exposure is for counts, and has no effect with --noise gaussian; leave one out")
+        stage = builder.build({FrameKind.SPECTRAL}, "scales")
+        assert stage.spectral
+        graph = stage.graph.content
+        placement = Placement(values.positions[graph.order], values.rows)
+        depth = _depth(values, placement, noise, None if exposure is None else exposure[graph.order])
+        spectrometer = Spectrometer.on(graph, stage.spectral.content, stage.spectral.options["laplacian"], builder.seed)
+        return cls(spectrometer, values, placement, depth, _unit(graph, getattr(builder.content, "unit", None)))
+
+    def measure(self) -> Scales:
+        values = self.values
+        blocks = _blocks(values)
+        found = Spectra.joined(
+            list(parallel.ordered_map(self._spectra, map(self._read, blocks), len(blocks), "Columns"))
+        )
+        names = [str(number + 1) for number in range(values.count)] if values.names is None else list(values.names)
+        return Scales(names, self.spectrometer.lengths, self.unit, found.energy, found.noise, found.length, found.log_p)
+
+    def bands(self, column: int) -> Floats:
+        """One column split into its bands, (bands, rows). They sum to it less its mean, or to its Pearson residuals."""
+        values = self._read(slice(column, column + 1))
+        signal = residuals(values, self.depth)[0][:, 0]
+        if self.depth is None and signal.any():
+            signal *= np.nanstd(values)
+        return self.placement.to_rows(split_into_bands(self.spectrometer.frame, signal).T, np.nan).T
+
+    def _read(self, block: slice) -> Floats:
+        return self.placement.to_vertices(self.values.read(block))
+
+    def _spectra(self, values: Floats) -> Spectra:
+        return self.spectrometer(values, self.depth)
+
+
+@library_call
+def scales(geometry: Any, values: Any, **options: Any) -> Scales:
+    """How much of each column of `values` lies in each band beyond noise, at what length, and how sure that is.
+
+    The arguments are those of `denoise`. The options are `noise`, `exposure`, and those of a spectral `build_frame`.
+
+    >>> x = np.arange(500.0)
+    >>> found = scales(x, np.sin(2 * np.pi * x / 100))
+    >>> found.length.round(-1), found.p < 1e-6
+    (array([100.]), array([ True]))
+    """
+    exposure = options.pop("exposure", None)
+    noise = take_options(EstimatorOptions, {"noise": options.pop("noise", None)}).noise
+    builder = builder_of(geometry, options)
+    if exposure is not None and (exposure := by_geometry(exposure, builder.rows, "--exposure")).shape[1] > 1:
+        raise InputError(f"--exposure must have one column, not {exposure.shape[1]:,}")
+    table = Joined.of(values, builder.rows, "values").values()
+    return ScalesJob.of(builder, table, noise, None if exposure is None else exposure[:, 0]).measure()
+
+
+def _blocks(values: Values) -> list[slice]:
+    return parallel.slices(values.count, min(BLOCK // values.rows, WIDEST))
+
+
+def _depth(values: Values, placement: Placement, noise: Noise | None, exposure: Floats | None) -> Floats | None:
+    """What each vertex's counts are in proportion to, or None if the values are not judged as counts."""
+    demanded = noise == Noise.POISSON or exposure is not None
+    likely = (
+        noise != Noise.GAUSSIAN and values.times is None and (values.depth is not None or values.count >= DEPTH_FROM)
+    )
+    if not (demanded or likely):
+        return None
+    totals, has_gaps = np.zeros(len(placement.rows)), False
+    for block in _blocks(values):
+        counts = placement.to_vertices(values.read(block))
+        gaps = np.isnan(counts)
+        counts = np.where(gaps, 0, counts)
+        if (counts < 0).any() or (not demanded and (gaps.any() or (counts != np.rint(counts)).any())):
+            if demanded:
+                raise InputError(f"{values.source} has negative values, which are no counts; use --noise gaussian")
+            return None
+        totals, has_gaps = totals + counts.sum(axis=1), has_gaps or bool(gaps.any())
+    if exposure is not None:
+        if (unexposed := (exposure == 0) & (totals > 0)).any():
+            row = placement.rows[unexposed].min() + 1
+            raise InputError(f"row {row} of {values.source} has cases, but its --exposure is 0; mend one of the two")
+        log.info("Counts: judged against the exposure")
+        return exposure
+    if values.depth is None and (values.count == 1 or has_gaps):
+        log.info("Counts: judged without a depth, which needs --exposure or several columns without gaps")
+        return np.ones(len(totals))
+    log.info("Counts: judged after depth, the total of each row; --noise gaussian takes them as they are")
+    return totals if values.depth is None else placement.to_vertices(values.depth)
+
+
+def _unit(graph: Graph, of_coordinates: str | None) -> str | None:
+    if graph.points is None:
+        return "steps"
+    return {Metric.HAVERSINE: "km", Metric.COSINE: "radians"}.get(graph.metric, of_coordinates)
