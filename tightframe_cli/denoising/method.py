@@ -57,6 +57,12 @@ class Denoised:
     coefficients: Floats | None = None  # (atoms, s) of the centred input
     noise: Texts | None = None  # (s,) for the summary: the kind of noise, such as "even" or "counts"
     remarks: Texts | None = None  # (s,) for the summary: a sentence, such as why the risk is withheld, or ""
+    noise_share: Floats | None = None  # (s,) for the summary: the share of the variance that was taken for noise
+    # What filling and error bars build on. These have a row per vertex, and are NaN in the gaps.
+    clean: Floats | None = None  # (n, s) the estimate with every outlier replaced
+    levels: Floats | None = None  # (n, s) the standard deviation of each reading's noise
+    probes: Floats | None = None  # (p, n, s) `levels` with random signs
+    responses: Floats | None = None  # (p, n, s) the derivative of `clean` along each probe
 
     def columns(self, which: slice | Indices) -> "Denoised":
         return replace(self, **{name: array[..., which] for name, array in vars(self).items() if array is not None})
