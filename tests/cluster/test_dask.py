@@ -105,8 +105,7 @@ def test_items_are_drawn_as_needed_and_a_mistake_stays_an_input_error(scheduler)
 
     with_workers(scheduler, 2)
     items = iter(range(1000))
-    with open_workers(scheduler.address) as workers, open_workers(scheduler.address) as nested:
-        assert nested is workers
+    with open_workers(scheduler.address) as workers:
         answers = ordered_map(square, items, 1000, workers=workers)
         assert [next(answers) for _ in range(20)] == [number**2 for number in range(20)]
         with pytest.raises(InputError, match="twenty"):

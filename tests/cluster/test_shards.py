@@ -8,11 +8,13 @@ import pytest
 from cluster_support import assert_same_result, write_inputs
 from support import Tool
 
-from tightframe_cli.commands.columns import ColumnJob
+from tightframe_cli.api.job import spans
+from tightframe_cli.commands.columns import write_columns
 from tightframe_cli.commands.shards import WHOLE_UP_TO
+from tightframe_cli.denoising.method import Blocking
 from tightframe_cli.geometry import Rows
-from tightframe_cli.io.model import Columns, ResultBlock, Source
-from tightframe_cli.io.options import JobOptions
+from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
+from tightframe_cli.io.options import InputOptions, JobOptions
 from tightframe_cli.io.results import open_result
 from tightframe_cli.options import Shard
 
@@ -44,12 +46,17 @@ def array(tool, finished):
 
 def copy_shard(tool, shard, read=None, names=None):
     """A part of a job that copies its seven columns, made without an estimator."""
-    columns = Columns(Rows(2), 7, read or (lambda block: np.arange(14.0).reshape(2, 7)[:, block]), names)
+    read = read or (lambda block: np.arange(14.0).reshape(2, 7)[:, block])
     values, output = tool.folder / "values", tool.folder / f"part-{shard.index}.h5"
     if not values.exists():
         values.write_bytes(b"values")
-    job = ColumnJob(columns, Source(str(values), values), JobOptions(str(output), shard=shard))
-    job.run(columns.read, ResultBlock, 2, {}, "frame", lambda _: None)
+    write_columns(
+        ResultHeader(Rows(2), 7, {}, "frame", names),
+        lambda own: (ResultBlock(read(span.read)) for span in spans(own, 7, Blocking(2), 1)),
+        Source(str(values), values),
+        JobOptions(str(output), shard=shard),
+        InputOptions(),
+    )
     return output.name
 
 

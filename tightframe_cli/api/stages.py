@@ -120,7 +120,7 @@ class Builder:
         if isinstance(self.content, Stage) and (stored := self.content.spectral):
             self._check(asked, stored.options)
             asked = {name: stored.options[name] for name in ("laplacian", "bands", "base")} | asked
-        return SpectralRecipe(**asked | {"seed": self.seed})
+        return replace(SpectralRecipe(**asked), seed=self.seed)
 
     def _with_spectral(self, stage: Stage, eigenvectors: bool) -> Stage:
         recipe, graph = self.spectral_recipe(), stage.graph.content

@@ -55,6 +55,7 @@ class Denoised:
     lower: Floats | None = None  # (rows, s) with `upper`, a 95% interval for a new reading
     upper: Floats | None = None
     coefficients: Floats | None = None  # (atoms, s) of the centred input
+    period: Floats | None = None  # (s,) of the columns that were taken for angles, and NaN for the others
     noise: Texts | None = None  # (s,) for the summary: the kind of noise, such as "even" or "counts"
     remarks: Texts | None = None  # (s,) for the summary: a sentence, such as why the risk is withheld, or ""
     noise_share: Floats | None = None  # (s,) for the summary: the share of the variance that was taken for noise

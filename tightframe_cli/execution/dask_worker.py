@@ -1,7 +1,7 @@
 """What runs on a Dask worker.
 
-Functions, items and answers travel as parcels of bytes. So the scheduler needs NumPy but no tightframe, and a worker looks at
-its own version before it unpacks anything.
+Functions, items and answers travel as arrays of bytes. So the scheduler needs NumPy but no tightframe, and a worker
+looks at its own version before it unpacks anything.
 """
 
 import pickle

@@ -24,7 +24,9 @@ def removed(rule: Rule, coefficients: Floats, cuts: Floats) -> Floats:
 def slope(rule: Rule, coefficients: Floats, cuts: Floats) -> Floats:
     """∂S/∂b for the two continuous rules."""
     large = abs(coefficients) > cuts
-    return large if rule == Rule.SOFT else large * (1 + (cuts / np.where(large, coefficients, np.inf)) ** 2)
+    if rule == Rule.SOFT:
+        return large.astype(coefficients.dtype)
+    return np.asarray(large * (1 + (cuts / np.where(large, coefficients, np.inf)) ** 2))
 
 
 def universal_threshold(n: int) -> float:
@@ -41,7 +43,7 @@ def sure_threshold(rule: Rule, coefficients: Floats, deviations: Floats) -> floa
     steps = np.ceil(np.minimum(ratios * STEPS_PER_UNIT, len(THRESHOLDS))).astype(np.intp)
 
     def by_step(values: Floats) -> Floats:
-        return np.bincount(steps, values, len(THRESHOLDS) + 1)
+        return np.bincount(steps, values, len(THRESHOLDS) + 1).astype(float)
 
     def kept(values: Floats) -> Floats:
         return by_step(values)[::-1].cumsum()[-2::-1]

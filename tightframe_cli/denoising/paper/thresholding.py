@@ -40,7 +40,7 @@ def threshold_frame(
             values, lengths = coefficients[band][part], norms[band][part]
             cuts = lengths * (sigma * t)
             noise[band][part] = removed(rule, values, cuts)
-            freedom += np.einsum("ij,ij->j", lengths**2, slope(rule, values, cuts).astype(lengths.dtype))
+            freedom += np.einsum("ij,ij->j", lengths**2, slope(rule, values, cuts))
         return freedom
 
     freedom = np.sum(parallel.map_all(shrink, frame.bands), axis=0)

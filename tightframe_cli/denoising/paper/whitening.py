@@ -37,7 +37,7 @@ class Whitened:
             return np.minimum(noise.sigma / self.standard.scale, 1 / NEGLIGIBLE)
         assert gauge is not None
         sigma = gauge(self.standard.signals)
-        return sigma * (sigma > NEGLIGIBLE)
+        return np.where(sigma > NEGLIGIBLE, sigma, 0)
 
     def restored(self, estimate: Floats, sigma: Floats, freedom: Floats) -> Denoised:
         """The result in the values' units, from an estimate of the standardized signals and its degrees of freedom."""
