@@ -1,89 +1,154 @@
-"""Filling gaps from the denoised values around them."""
+"""Filling along the edges of a graph."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
 
 from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
-from tightframe_cli.denoising.adaptive.mixing import minimize_on_simplex
-from tightframe_cli.denoising.adaptive.smoother import cap_degrees
-from tightframe_cli.denoising.gaps import Observed
-from tightframe_cli.execution import parallel
-from tightframe_cli.graphs.graph import at_edges, side_by_side, with_data
+from tightframe_cli.denoising.prediction.fills import Z95, Fills, Readings
+from tightframe_cli.graphs.cells import cells_around
+from tightframe_cli.graphs.graph import at_edges, with_data
 
-FOLDS = 8
-HELD_OUT = 300  # vertices that are enough to weigh the interpolants
-MOST_HELD_OUT = 5000
-DIRECT_UP_TO = 2000  # vertices; larger systems are solved by conjugate gradients
-MOST_STEPS = 400
+log = logging.getLogger(__name__)
+
 TENSION = 0.2  # the weight of slope beside curvature, lest the noise in a slope be carried across a wide gap
+WIDEST_FRONT = 2000  # gaps at one distance from the readings, up to which a system is factorised
+MOST_STEPS = 3000  # of conjugate gradients
+TOLERANCE = 1e-6  # of their residual, relative to the first
 
 
-def fill(weights: Sparse, observed: Observed, values: Floats, seed: int) -> Floats:
-    """Interpolate `values` (observed, s) to all vertices of their components: (n, s).
+@dataclass(frozen=True, eq=False)
+class AlongEdges:
+    """Four candidates: the fill of the readings that has the least slope, and three of the clean values.
 
-    Three interpolants are mixed with the weights that best predict observed vertices which were held out.
+    Those have the least slope, little curvature, and the least slope away from jumps.
     """
-    guesses, unknown = observed.spread(values.T), observed.cells >= 0
-    unknown[observed.vertices] = False
-    if not unknown.any():
-        return guesses.T
-    weights, n = cap_degrees(weights), len(unknown)
-    shuffled = np.random.default_rng([seed, 3]).permutation(observed.vertices)
-    held_out = np.zeros((1 + min(FOLDS, 1 + FOLDS * HELD_OUT // len(shuffled)), n), bool)  # nothing in the first
-    for fold, mask in enumerate(held_out[1:]):
-        mask[shuffled[fold::FOLDS][:MOST_HELD_OUT]] = True
 
-    # All folds, and on a small graph several signals, are solved as one system on copies of the graph.
-    for part in parallel.slices(len(guesses), 2**15 // held_out.size if n <= DIRECT_UP_TO else 1):
-        starts = np.repeat(guesses[part, None], len(held_out), axis=1)
-        stack = _interpolants(weights, np.broadcast_to(unknown | held_out, starts.shape).ravel(), starts.ravel())
-        for guess, fills in zip(guesses[part], stack.reshape(-1, *starts.shape).swapaxes(0, 1), strict=True):
-            misses = (fills - guess)[:, held_out]
-            products = misses @ misses.T
-            products += (1e-3 * products.diagonal().min() + 1e-20) * np.eye(len(fills))
-            guess[:] = minimize_on_simplex(products, np.zeros(len(fills)), np.eye(len(fills))[0]) @ fills[:, 0]
-    return guesses.T
+    readings: Readings
+    weights: Sparse  # with the mean degree 1
+    seed: int
 
+    @property
+    def mix(self) -> Floats:
+        return np.array([0.2, 0.4, 0.2, 0.2])
 
-def _interpolants(weights: Sparse, unknown: Mask, guess: Floats) -> Floats:
-    """The fills with the least slope, with the least curvature, and with the least slope away from jumps."""
-    n = weights.shape[0]
-    weights = side_by_side(weights, len(guess) // n)
-    touched = np.flatnonzero(unknown | (weights @ unknown > 0))
-    around, free = weights[touched], np.flatnonzero(unknown)
-    here = at_edges(around, touched)
+    @property
+    def scales(self) -> Floats:
+        return np.array([0, 1.0, 0, 1])
 
-    def laplacian_rows(data: Floats) -> Sparse:
-        edges = with_data(around, data)
-        return sp.csr_array((edges.sum(axis=1), touched, np.arange(len(touched) + 1)), around.shape) - edges
+    def regions(self, size: float) -> Indices:
+        vertices = self.readings.vertices
+        centres = np.random.default_rng([self.seed, 4]).permutation(vertices)[: int(len(vertices) / size) + 1]
+        return cells_around(self.weights, centres)[vertices] + 1
 
-    def harmonic(data: Floats, start: Floats) -> tuple[Floats, Sparse]:
-        """The fill with the least slope under these weights, and the Hessian of that slope."""
-        rows = laplacian_rows(data)[unknown[touched]]
-        return _least(hessian := rows[:, free], rows @ start, free, start, n), hessian
+    def __call__(self, known: Mask, targets: Indices) -> Fills:
+        readings, sources = self.readings, self.readings.vertices[known]
+        steps = sp.csgraph.dijkstra(self.weights, indices=sources, min_only=True, unweighted=True)
+        gaps = Gaps.of(self.weights, steps)
+        values, clean = readings.values, readings.clean
+        responses = readings.responses[:, : 0 if known.all() else None]
+        given = np.zeros((len(steps), 5 + responses.shape[1]))
+        columns = [values, (values - clean) ** 2, readings.variance, clean**2, clean, responses]
+        given[sources] = np.column_stack(columns)[known]
 
-    flattest, slope = harmonic(around.data, guess)
-    curvature = laplacian_rows(around.data / at_edges(around, around.sum(axis=1)))
-    moved = curvature[:, free]
-    # The slope adds nothing to the gradient, since `flattest` is its minimum.
-    straightest = _least(moved.T @ moved + TENSION * slope, moved.T @ (curvature @ flattest), free, flattest, n)
-    sharpest = flattest
-    for _ in range(2):
-        steps, copy = (sharpest[here] - sharpest[around.indices]) ** 2, here // n
-        usual = np.bincount(copy, steps) / np.maximum(np.bincount(copy), 1) + 1e-20
-        sharpest, _ = harmonic(around.data / (1 + steps / (4 * usual[copy])), sharpest)
-    return np.array([flattest, straightest, sharpest])
+        flattest = gaps.harmonic(gaps.edges.data, given)
+        straightest, sharpest = gaps.straightened(flattest[:, 4:]), gaps.sharpened(flattest[:, 4:])
+        raw, residuals, floor, squares, level = flattest[targets, :5].T
+        stack = np.array([flattest[targets, 4:], straightest[targets], sharpest[targets]]).mT
+        reach, ones = steps[targets], np.ones(len(targets))
+        return Fills(
+            np.where(np.isfinite(reach), np.vstack([raw, stack[:, 0]]), np.nan),
+            np.concatenate([0 * stack[:1, 1:], stack[:, 1:]]),
+            abs(np.array([ones, residuals, np.log1p(np.minimum(reach, len(steps))), squares - level**2])),
+            abs(floor),
+            np.full((2, len(targets)), Z95),
+            reach,
+        )
 
 
-def _least(hessian: Sparse, gradient: Floats, free: Indices, start: Floats, n: int) -> Floats:
-    """Move the free values to where a quadratic with this Hessian, and this gradient at `start`, is least."""
-    from scipy.sparse.linalg import cg, splu
+@dataclass(frozen=True, eq=False)
+class Gaps:
+    """The vertices to fill. Each method takes values (n, s), and returns a copy with new ones there."""
 
-    diagonal = np.maximum(hessian.diagonal(), 1e-200)
-    solution = start.copy()
-    if n <= DIRECT_UP_TO:
-        regular = (hessian + sp.diags_array(1e-10 * diagonal)).tocsc()  # a held-out component has nothing to go by
-        solution[free] -= splu(regular, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).solve(gradient)
-    else:
-        solution[free] -= cg(hessian, gradient, atol=1e-12, maxiter=MOST_STEPS, M=sp.diags_array(1 / diagonal))[0]
+    free: Indices
+    touched: Indices  # those, followed by their other neighbours
+    edges: Sparse  # (touched, n) weights
+    solve: Callable[[Sparse, Floats], Floats]
+
+    @classmethod
+    def of(cls, weights: Sparse, steps: Floats) -> "Gaps":
+        """From each vertex's number of steps to the nearest reading.
+
+        The vertices at one such distance separate the others. Where they are few, a factorisation stays sparse. Where
+        they are many, the holes are shallow for their size, and conjugate gradients are quick.
+        """
+        is_free = (steps > 0) & np.isfinite(steps)
+        free = np.flatnonzero(is_free)
+        touched = np.append(free, np.flatnonzero(~is_free & (weights @ is_free > 0)))
+        narrow = np.bincount(steps[free].astype(int)).max(initial=0) <= WIDEST_FRONT
+        return cls(free, touched, weights[touched], _factorised if narrow else conjugate_gradients)
+
+    def harmonic(self, data: Floats, values: Floats) -> Floats:
+        """The fill with the least slope, under these weights on the edges."""
+        rows = self._laplacian(data)[: len(self.free)]
+        return self._moved(values, rows[:, self.free], rows @ values)
+
+    def straightened(self, flattest: Floats) -> Floats:
+        """A spline in tension (Smith and Wessel 1990). At the harmonic fill, the slope adds nothing to the gradient."""
+        curvature = self._laplacian(self.edges.data / at_edges(self.edges, self.edges.sum(axis=1)))
+        moved, slope = curvature[:, self.free], self._laplacian(self.edges.data)[: len(self.free), self.free]
+        return self._moved(flattest, moved.T @ moved + TENSION * slope, moved.T @ (curvature @ flattest))
+
+    def sharpened(self, values: Floats) -> Floats:
+        """Two rounds of Perona and Malik's (1990) weights, which weaken an edge across which column 0 steps."""
+        for _ in range(2):
+            squares = (at_edges(self.edges, values[self.touched, 0]) - values[self.edges.indices, 0]) ** 2
+            usual = squares.sum() / max(1, len(squares)) + 1e-20
+            values = self.harmonic(self.edges.data / (1 + squares / (4 * usual)), values)
+        return values
+
+    def _laplacian(self, data: Floats) -> Sparse:
+        edges = with_data(self.edges, data)
+        return sp.csr_array((edges.sum(axis=1), self.touched, np.arange(len(self.touched) + 1)), edges.shape) - edges
+
+    def _moved(self, values: Floats, hessian: Sparse, gradient: Floats) -> Floats:
+        """Move the free values to where a quadratic with this Hessian and this gradient is least."""
+        moved = values.copy()
+        if len(self.free):
+            moved[self.free] -= self.solve(hessian, gradient)
+        return moved
+
+
+def _factorised(matrix: Sparse, sides: Floats) -> Floats:
+    from scipy.sparse.linalg import splu
+
+    regular = (matrix + sp.diags_array(1e-14 * matrix.diagonal() + 1e-200)).tocsc()
+    return np.asarray(splu(regular, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).solve(sides))
+
+
+def conjugate_gradients(matrix: Sparse, sides: Floats) -> Floats:
+    """Solve for all columns at once, with the diagonal as the preconditioner."""
+    matrix, diagonal = matrix.tocsr(), matrix.diagonal()[:, None] + 1e-200
+    solution, residual, direction = np.zeros_like(sides), sides.copy(), sides / diagonal
+    dot = partial(np.einsum, "ij,ij->j")
+    energy = dot(residual, direction)
+    goal = TOLERANCE**2 * energy
+    for _ in range(MOST_STEPS):
+        if (energy <= goal).all():
+            return solution
+        image = matrix @ direction
+        length = energy / (dot(direction, image) + 1e-300)
+        solution += length * direction
+        residual -= length * image
+        scaled = residual / diagonal
+        energy, last = dot(residual, scaled), energy
+        direction *= energy / (last + 1e-300)
+        direction += scaled
+    log.warning(
+        "The fill of %s gaps did not converge in %s steps, so wide holes may be off", f"{len(sides):,}", MOST_STEPS
+    )
     return solution

@@ -1,15 +1,18 @@
-"""A method that knows the signal at its readings, extended to the gaps."""
+"""A method that knows the signal at its readings, extended to gaps and places, with covariates and error bars."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from tightframe_cli.denoising.centring import Standardized
-from tightframe_cli.denoising.gaps import Observed
-from tightframe_cli.denoising.method import Blocking, Denoised, Domain, Method, by_gap_pattern
+from tightframe_cli.arrays import Floats
+from tightframe_cli.denoising.method import Blocking, Denoised, Domain, Method
 from tightframe_cli.denoising.observations import Observations
-from tightframe_cli.denoising.prediction.filling import fill
-from tightframe_cli.options import Noise
+from tightframe_cli.denoising.prediction.column import among_readings, predict
+from tightframe_cli.denoising.prediction.covariates import Effects
+from tightframe_cli.denoising.prediction.fills import Z95
+from tightframe_cli.denoising.prediction.targets import Targets
+from tightframe_cli.execution import parallel
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,18 +22,40 @@ class Predicting:
 
     @property
     def blocking(self) -> Blocking:
-        return self.inner.blocking
+        places = self.domain.places
+        for_places = Blocking.for_rows(len(places.points) if places else 1)
+        return replace(self.inner.blocking, width=min(self.inner.blocking.width, for_places.width))
 
     def __call__(self, block: Observations) -> Denoised:
-        return by_gap_pattern(block, self._alike)
+        domain, columns = self.domain, range(block.values.shape[1])
+        if domain.covariates is None and not domain.errors and domain.places is None and block.observed.all():
+            return self.inner(block)
+        targets = Targets.of(domain)
+        trend, trend_variance = self._trend(block, targets)
+        block = replace(block, values=block.values - trend[: domain.graph.size])
+        found = self.inner(block)
+        one = partial(_column, domain, targets, block, found)
+        estimate, variance, below, above = np.stack(parallel.map_all(one, columns), axis=-1)
+        estimate, trend_variance = estimate + trend[targets.rows], trend_variance[targets.rows]
+        if not domain.errors:
+            return replace(found, estimate=estimate)
+        below, above = (np.sqrt(side**2 + Z95**2 * trend_variance) for side in (below, above))
+        error = np.sqrt(variance + trend_variance)
+        return replace(found, estimate=estimate, error=error, lower=estimate - below, upper=estimate + above)
 
-    def _alike(self, block: Observations) -> Denoised:
-        found, graph = self.inner(block), self.domain.graph
-        if block.observed.all():
-            return found
-        seen = Observed.of(graph, block.observed[:, 0])
-        standard = Standardized.of(found.estimate[seen.vertices], seen.components)
-        means = seen.spread(np.broadcast_to(standard.means, standard.signals.shape).T).T
-        filled = means + standard.scale * fill(graph.weights, seen, standard.signals, self.domain.seed)
-        estimate = seen.reach_the_rest(graph, filled)
-        return replace(found, estimate=np.maximum(estimate, 0) if block.noise.kind == Noise.POISSON else estimate)
+    def _trend(self, block: Observations, targets: Targets) -> tuple[Floats, Floats]:
+        """The covariates' effect at all vertices and places, and the variance of its error."""
+        trend, variance = np.zeros((2, targets.count, block.values.shape[1]))
+        if targets.covariates is not None:
+            for column in np.flatnonzero(block.observed.any(axis=0)):
+                seen, weights = among_readings(self.domain.graph, block.observed[:, column])
+                values, precisions = block.values[seen, column], block.weights[seen, column]
+                effects = Effects.fit_robustly(weights, targets.covariates[seen], values, precisions)
+                trend[:, column] = (targets.covariates - targets.covariates[seen].mean(axis=0)) @ effects.slopes[:, 0]
+                variance[:, column] = effects.variance(targets.covariate_offsets)[:, 0]
+        return trend, variance
+
+
+def _column(domain: Domain, targets: Targets, block: Observations, found: Denoised, column: int) -> Floats:
+    which = slice(column, column + 1)
+    return predict(domain, targets, block.columns(which), found.columns(which))

@@ -1,0 +1,143 @@
+"""Mixing the candidate fills, and scaling their error bars, by how they predict readings that were held out.
+
+Readings are held out singly and in holes of many sizes. What is learned depends on the distance to the nearest reading,
+and on nothing about the targets that will be asked for.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tightframe_cli.arrays import Floats, Indices, Mask
+from tightframe_cli.denoising.adaptive.mixing import minimize_on_simplex
+from tightframe_cli.denoising.prediction.fills import Filler, Fills, Readings
+
+FOLDS = 10
+TESTS = 2000  # single readings that are predicted, and about as many in holes
+HOLE_RATIO = 8  # between the readings in holes of one size and the next
+IN_HOLES = 0.15  # of the readings, in each fold
+KNOT_RATIO = 3.0  # between the distances at which the mix and the scales are fitted
+# The priors' strengths. They were chosen, and not fitted.
+RIDGE = 8.0  # on the mix, in units of the best candidate's mean squared miss
+PRIOR_TESTS = 60.0  # the held-out readings that the prior scales are worth
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Predictions of held-out readings."""
+
+    fills: Fills
+    values: Floats  # (t,) the readings
+    leaks: Floats  # (c, t) each candidate's covariance with the reading's noise, which the clean values have seen
+    worth: Floats  # (t,) 1 for a single reading, and less in a hole, where the misses are alike
+
+    @classmethod
+    def run(cls, filler: Filler, readings: Readings, seed: int) -> "Trial":
+        known, tested, worth = zip(*folds(filler, len(readings.values), seed), strict=True)
+        fills = Fills.joined([filler(mask, readings.vertices[rows]) for mask, rows in zip(known, tested, strict=True)])
+        reached = np.isfinite(fills.reach)
+        fills, rows = fills.at(reached), np.concatenate(tested)[reached]
+        leaks = (fills.responses * readings.probes[rows].T).sum(axis=1) / max(1, readings.probes.shape[1])
+        return cls(fills, readings.values[rows], leaks, np.concatenate(worth)[reached])
+
+
+def folds(filler: Filler, n: int, seed: int) -> list[tuple[Mask, Indices, Floats]]:
+    """For each fold: which readings are known, which are predicted, and the worth of each prediction."""
+    rng, count = np.random.default_rng([seed, 3]), min(n, FOLDS, 2 + FOLDS * TESTS // n)
+    shuffled, sizes = rng.permutation(n), HOLE_RATIO ** np.arange(1.0, np.log(n / 8) / np.log(HOLE_RATIO))
+    regions, found = [filler.regions(size) for size in sizes], []
+    turns = [rng.permutation(region.max() + 1) for region in regions]
+    for fold in range(count):
+        singles = shuffled[fold::FOLDS][: TESTS // count]
+        known, worth = np.ones(n, bool), np.zeros(n)
+        for region, turn in zip(regions, turns, strict=True):
+            holes = max(1, round(IN_HOLES / len(sizes) * len(turn)))
+            hidden = np.isin(region, turn[fold * holes : (fold + 1) * holes])
+            if hidden.mean() < 1 / (2 + len(sizes)):
+                rows = rng.permutation(np.flatnonzero(hidden))[: min(n, TESTS) // (count * len(sizes))]
+                known[hidden], worth[rows] = False, np.bincount(region[rows])[region[rows]] ** -0.5
+        worth[singles[known[singles]]] = 1
+        known[singles] = False
+        found.append((known, np.flatnonzero(worth), worth[worth > 0]))
+    return [fold for fold in found if fold[0].any() and len(fold[1])]
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    estimate: Floats
+    variance: Floats  # of its error
+    noise: Floats  # the variance of a new reading around the signal
+    sides: Floats  # (2, m) how far a 95% interval for that reading reaches down and up, in standard deviations
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Weights at some distances from the nearest reading, which are interpolated in between."""
+
+    knots: Floats  # (k,) increasing distances
+    mixes: Floats  # (k, c) of the candidates
+    scales: Floats  # (k, 4) of the variance's terms
+    widening: float = 1.0  # of the intervals, for misses that are not normal
+
+    @classmethod
+    def fit(cls, filler: Filler, readings: Readings, seed: int) -> "Calibration":
+        """From near to far, each distance's mix is the prior for the next."""
+        trial = Trial.run(filler, readings, seed)
+        reach, mixes, scales = trial.fills.reach, [filler.mix], []
+        if not reach.any():
+            reach = np.ones(len(reach))
+        if not len(reach):
+            return cls(np.ones(1), filler.mix[None], filler.scales[None])
+        first, last = np.quantile(reach[reach > 0], [0.3, 0.99])
+        knots = np.geomspace(first, last, 1 + int(np.log(last / first) / np.log(KNOT_RATIO) + 0.5))
+        misses, squares = trial.fills.candidates - trial.values, np.zeros(len(reach))
+        for share in _shares(knots, reach):
+            worth = share * trial.worth
+            mixes.append(mix := stacked(misses, trial.leaks, worth, mixes[-1]))
+            missed = (mix @ misses) ** 2
+            missed *= np.clip(1 + 2 * mix @ trial.leaks @ worth / (missed @ worth + 1e-300), 1, 2)
+            scales.append(variance_scales(trial.fills.terms, missed, worth, filler.scales))
+            squares += share * missed
+        found = cls(knots, np.array(mixes[1:]), np.array(scales))
+        guess = found(trial.fills)
+        side = np.where(trial.values < guess.estimate, *guess.sides)
+        ratios = np.sqrt(squares / (side**2 * (guess.variance + guess.noise) + 1e-300))
+        trust = trial.worth.sum() / (trial.worth.sum() + 4 * PRIOR_TESTS)  # a quantile needs more than a variance
+        widening = np.quantile(ratios, 0.95, weights=trial.worth, method="inverted_cdf")
+        return cls(knots, found.mixes, found.scales, float(np.clip(widening, 0.5, 2) ** trust))
+
+    def __call__(self, fills: Fills) -> Prediction:
+        shares = _shares(self.knots, fills.reach)
+        terms = self.scales.T @ shares * fills.terms
+        estimate = np.vecdot(self.mixes.T @ shares, fills.candidates, axis=0)
+        return Prediction(estimate, terms[2] + terms[3], terms[0] + terms[1], self.widening * fills.sides)
+
+
+def stacked(misses: Floats, leaks: Floats, worth: Floats, prior: Floats) -> Floats:
+    """Stacking (Breiman 1996), with Efron's covariance penalty for the leaks, and a ridge towards the prior mix."""
+    products = misses * worth @ misses.T
+    ridge = RIDGE * products.diagonal().min() / (worth.sum() + 1e-9) + 1e-12 * products.diagonal() + 1e-30
+    return minimize_on_simplex(products + np.diag(ridge), leaks @ worth - ridge * prior, prior)
+
+
+def variance_scales(terms: Floats, squares: Floats, worth: Floats, prior: Floats) -> Floats:
+    """The factors, not negative, on `terms` (4, t) under which normal misses with these squares are likeliest.
+
+    The prior enters as further misses of the size that it expects. Each step is Févotte and Idier's (2011) for the
+    Itakura–Saito divergence, which never lowers the likelihood.
+    """
+    if not (used := worth > 0).any():
+        return prior
+    terms, worth, trust = terms[:, used], worth[used], worth.sum() / (worth.sum() + PRIOR_TESTS)
+    squares = trust * squares[used] + (1 - trust) * prior @ terms
+    scales, least = prior + 0.1, 1e-4 * squares.mean() + 1e-100
+    for _ in range(40):
+        variances = scales @ terms + least
+        scales = scales * np.sqrt(terms @ (worth * squares / variances**2) / (terms @ (worth / variances) + 1e-300))
+    return scales
+
+
+def _shares(knots: Floats, reach: Floats) -> Floats:
+    """(knots, targets): the weights of linear interpolation in the logarithm of the distance."""
+    logs = np.log(np.clip(reach, knots[0], knots[-1]))
+    return np.array([np.interp(logs, np.log(knots), unit) for unit in np.eye(len(knots))])

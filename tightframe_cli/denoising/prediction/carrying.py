@@ -1,0 +1,109 @@
+"""Carrying a method's result from the vertices to the places, for many columns with one set of kriging weights."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tightframe_cli.arrays import Floats, Mask, Sparse
+from tightframe_cli.denoising.method import Blocking, Denoised, Domain, Method
+from tightframe_cli.denoising.observations import Observations, Signals
+from tightframe_cli.denoising.prediction.covariates import Effects
+from tightframe_cli.denoising.prediction.fills import Z95
+from tightframe_cli.denoising.prediction.shared_field import SharedField
+from tightframe_cli.denoising.prediction.targets import Targets
+
+SAMPLED_BLOCKS = 2  # the field is fitted on some columns of the first block and of the middle one
+SAMPLED_COLUMNS = 24  # of each
+RATE_FLOOR = 0.05  # of a column's mean rate. It is added before the logarithm, lest rates near 0 rule the field
+
+
+@dataclass(frozen=True, eq=False)
+class Carried:
+    """`inner` gives an estimate and error bars at every vertex. Counts are carried as the logarithm of their rate."""
+
+    inner: Method
+    targets: Targets
+    edges: Sparse
+    field: SharedField
+
+    @classmethod
+    def of(cls, domain: Domain, inner: Method, signals: Signals) -> Method:
+        """`domain` is the one with the places, if any, and `inner` was fitted without them."""
+        if domain.places is None:
+            return inner
+        targets, edges = Targets.of(domain), domain.graph.weights
+        columns, observed = _sample(inner, signals)
+        residuals = columns - _trend(targets, edges, columns)[0][: len(columns)]
+        assert targets.coordinates is not None
+        sites = np.flatnonzero(observed if observed.sum() > 2 else np.isfinite(columns).any(axis=1))
+        return cls(inner, targets, edges, SharedField.fit(targets.coordinates, sites, residuals[sites], domain.seed))
+
+    @property
+    def blocking(self) -> Blocking:
+        blocking = self.inner.blocking
+        narrow = min(blocking.width, max(1, 2**22 // self.targets.count))
+        return Blocking(narrow) if blocking.margin is None else blocking
+
+    def __call__(self, block: Observations) -> Denoised:
+        found, sites, rows = self.inner(block), self.field.sites, self.targets.rows
+        signal, variance = _signal(found), np.zeros(found.estimate.shape)
+        if found.rate is not None and found.rate_error is not None:
+            variance = (found.rate_error / np.exp(signal)) ** 2
+        elif found.error is not None:
+            variance = found.error**2
+        noise = np.broadcast_to(np.nan_to_num(found.sigma) ** 2, signal.shape)
+        if found.lower is not None and found.upper is not None:
+            noise = np.maximum(((found.upper - found.lower) / (2 * Z95)) ** 2 - variance, 0)
+        trend, trend_variance = _trend(self.targets, self.edges, signal)
+        mean, variance, noise = self.field(rows, signal[sites] - trend[sites], variance[sites], noise[sites])
+        mean, variance = mean + trend[rows], variance + trend_variance[rows]
+        if found.rate is not None:
+            return _as_counts(found, found.rate, mean, variance)
+        half_width = Z95 * np.sqrt(variance + noise)
+        return replace(found, estimate=mean, error=np.sqrt(variance), lower=mean - half_width, upper=mean + half_width)
+
+
+def _sample(inner: Method, signals: Signals) -> tuple[Floats, Mask]:
+    """Some columns of the result, from blocks as a single run cuts them, and which vertices have a reading there."""
+    width, margin = inner.blocking.width, inner.blocking.margin or 0
+    columns, observed = [], []
+    for start in np.unique(np.arange(SAMPLED_BLOCKS) * signals.count // SAMPLED_BLOCKS // width * width).tolist():
+        block = signals.read(slice(max(0, start - margin), min(signals.count, start + width + margin)))
+        signal = _signal(inner(block))
+        columns.append(signal[:, :: 1 + (signal.shape[1] - 1) // SAMPLED_COLUMNS])
+        observed.append(block.observed.any(axis=1))
+    return np.hstack(columns), np.any(observed, axis=0)
+
+
+def _signal(found: Denoised) -> Floats:
+    """What is taken for a Gaussian field."""
+    return found.estimate if found.rate is None else np.log(found.rate + _floor(found.rate))
+
+
+def _floor(rate: Floats) -> Floats:
+    return np.asarray(RATE_FLOOR * np.nan_to_num(rate).mean(axis=0) + 1e-100)
+
+
+def _trend(targets: Targets, edges: Sparse, signal: Floats) -> tuple[Floats, Floats]:
+    """The covariates' effect at all vertices and places, and the variance of its error."""
+    if targets.covariates is None:
+        none = np.broadcast_to(0.0, (targets.count, signal.shape[1]))
+        return none, none
+    here = targets.covariates[: len(signal)]
+    effects = Effects.fit(edges, here, signal)
+    return (targets.covariates - here.mean(axis=0)) @ effects.slopes, effects.variance(targets.covariate_offsets)
+
+
+def _as_counts(found: Denoised, rates: Floats, mean: Floats, variance: Floats) -> Denoised:
+    """From the logarithm's moments. A new count, at the median exposure, is negative binomial with the same moments."""
+    from scipy.stats import nbinom
+
+    variance = np.minimum(variance, np.nanvar(_signal(found), axis=0) + 1)  # far away, no more than anywhere here
+    shifted, highest = np.exp(mean + variance / 2), np.nanmax(rates, axis=0)
+    rate, rate_error = np.clip(shifted - _floor(rates), 0, highest), shifted * np.sqrt(np.expm1(variance))
+    exposures = np.ma.masked_invalid(found.estimate / np.where(rates > 0, rates, np.nan))
+    exposure = np.ma.median(exposures, axis=0).filled(0)
+    estimate, error = exposure * rate, exposure * rate_error
+    shape = np.clip((rate / (rate_error + 1e-100)) ** 2, 1e-3, 1e9)
+    lower, upper = (nbinom.ppf(share, shape, shape / (shape + estimate)) for share in (0.025, 0.975))
+    return replace(found, estimate=estimate, rate=rate, rate_error=rate_error, error=error, lower=lower, upper=upper)

@@ -1,0 +1,38 @@
+"""The vertices, followed by any places, in one numbering."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tightframe_cli.arrays import Floats
+from tightframe_cli.denoising.method import Domain
+from tightframe_cli.denoising.prediction.covariates import neighbours_mean
+from tightframe_cli.graphs.metrics import embed
+from tightframe_cli.graphs.neighbours import nearest_among
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    count: int
+    rows: slice  # those that the result is for
+    coordinates: Floats | None  # (count, d)
+    covariates: Floats | None  # (count, c)
+    covariate_offsets: Floats  # (count, c) from their means nearby
+
+    @classmethod
+    def of(cls, domain: Domain) -> "Targets":
+        graph, places, n = domain.graph, domain.places, domain.graph.size
+        coordinates, covariates = graph.coordinates, domain.covariates
+        nearby = np.zeros((n, 0)) if covariates is None else neighbours_mean(graph.weights, covariates)
+        if places is not None:
+            assert coordinates is not None
+            assert graph.points is not None
+            embedded = embed(np.vstack([places.points, graph.points[:1]]), graph.metric)  # which also moves them
+            there = embedded[:-1] - embedded[-1] + coordinates[0]
+            if covariates is not None and places.covariates is not None:
+                covariates = np.vstack([covariates, places.covariates])
+                nearby = np.vstack([nearby, nearby[nearest_among(coordinates, there, 1).ravel()]])
+            coordinates = np.vstack([coordinates, there])
+        count = n if coordinates is None else len(coordinates)
+        offsets = nearby if covariates is None else covariates - nearby
+        return cls(count, slice(0 if places is None else n, count), coordinates, covariates, offsets)
