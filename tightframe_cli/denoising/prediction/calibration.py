@@ -82,13 +82,11 @@ class Calibration:
     @classmethod
     def fit(cls, filler: Filler, readings: Readings, seed: int) -> "Calibration":
         """From near to far, each distance's mix is the prior for the next."""
-        trial = Trial.run(filler, readings, seed)
-        reach, mixes, scales = trial.fills.reach, [filler.mix], []
-        if not reach.any():
-            reach = np.ones(len(reach))
-        if not len(reach):
+        trial = Trial.run(filler, readings, seed) if len(readings.values) > 2 else None
+        if trial is None or not len(reach := trial.fills.reach):
             return cls(np.ones(1), filler.mix[None], filler.scales[None])
-        first, last = np.quantile(reach[reach > 0], [0.3, 0.99])
+        mixes, scales = [filler.mix], []
+        first, last = np.quantile(reach[reach > 0] if reach.any() else [1.0], [0.3, 0.99])
         knots = np.geomspace(first, last, 1 + int(np.log(last / first) / np.log(KNOT_RATIO) + 0.5))
         misses, squares = trial.fills.candidates - trial.values, np.zeros(len(reach))
         for share in _shares(knots, reach):
@@ -100,7 +98,7 @@ class Calibration:
             squares += share * missed
         found = cls(knots, np.array(mixes[1:]), np.array(scales))
         guess = found(trial.fills)
-        side = np.where(trial.values < guess.estimate, *guess.sides)
+        side = np.where(trial.values < guess.estimate, guess.sides[0], guess.sides[1])
         ratios = np.sqrt(squares / (side**2 * (guess.variance + guess.noise) + 1e-300))
         trust = trial.worth.sum() / (trial.worth.sum() + 4 * PRIOR_TESTS)  # a quantile needs more than a variance
         widening = np.quantile(ratios, 0.95, weights=trial.worth, method="inverted_cdf")
@@ -109,7 +107,7 @@ class Calibration:
     def __call__(self, fills: Fills) -> Prediction:
         shares = _shares(self.knots, fills.reach)
         terms = self.scales.T @ shares * fills.terms
-        estimate = np.vecdot(self.mixes.T @ shares, fills.candidates, axis=0)
+        estimate = np.sum(self.mixes.T @ shares * fills.candidates, axis=0)
         return Prediction(estimate, terms[2] + terms[3], terms[0] + terms[1], self.widening * fills.sides)
 
 

@@ -51,7 +51,7 @@ class Carried:
             variance = (found.rate_error / np.exp(signal)) ** 2
         elif found.error is not None:
             variance = found.error**2
-        noise = np.broadcast_to(np.nan_to_num(found.sigma) ** 2, signal.shape)
+        noise: Floats = np.broadcast_to(np.nan_to_num(found.sigma) ** 2, signal.shape)
         if found.lower is not None and found.upper is not None:
             noise = np.maximum(((found.upper - found.lower) / (2 * Z95)) ** 2 - variance, 0)
         trend, trend_variance = _trend(self.targets, self.edges, signal)
@@ -101,8 +101,8 @@ def _as_counts(found: Denoised, rates: Floats, mean: Floats, variance: Floats) -
     variance = np.minimum(variance, np.nanvar(_signal(found), axis=0) + 1)  # far away, no more than anywhere here
     shifted, highest = np.exp(mean + variance / 2), np.nanmax(rates, axis=0)
     rate, rate_error = np.clip(shifted - _floor(rates), 0, highest), shifted * np.sqrt(np.expm1(variance))
-    exposures = np.ma.masked_invalid(found.estimate / np.where(rates > 0, rates, np.nan))
-    exposure = np.ma.median(exposures, axis=0).filled(0)
+    exposures = found.estimate / np.where(rates > 0, rates, np.nan)
+    exposure = np.nanmedian(np.where((rates > 0).any(axis=0), exposures, 0), axis=0)
     estimate, error = exposure * rate, exposure * rate_error
     shape = np.clip((rate / (rate_error + 1e-100)) ** 2, 1e-3, 1e9)
     lower, upper = (nbinom.ppf(share, shape, shape / (shape + estimate)) for share in (0.025, 0.975))

@@ -45,7 +45,8 @@ def among_readings(graph: Graph, observed: Mask) -> tuple[Indices, Sparse]:
 def _readings(domain: Domain, block: Observations, found: Denoised) -> tuple[Readings, Floats]:
     """In the vertices' order and the values' units, with their noise levels."""
     seen = np.flatnonzero(block.observed[:, 0])
-    values, weights, variance = block.values[seen, 0], block.weights[seen, 0], np.zeros(len(seen))
+    values, weights = block.values[seen, 0], block.weights[seen, 0]
+    variance: Floats = np.zeros(len(seen))
     clean = (found.estimate if found.clean is None else found.clean)[seen, 0]
     levels = np.nan_to_num(found.sigma[0] + variance if found.levels is None else found.levels[seen, 0])
     probes, responses = (

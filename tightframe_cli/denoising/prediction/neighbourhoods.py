@@ -36,7 +36,7 @@ class Kriged:
     def local_means(self, values: Floats) -> Floats:
         """Means of `values` (cells, s) under the positive part of the weights."""
         weights = self.weights
-        positive = with_data(weights, np.maximum(weights.data, 0)) if isinstance(weights, Sparse) else weights.clip(0)
+        positive = weights.clip(0) if isinstance(weights, np.ndarray) else with_data(weights, weights.data.clip(0))
         return np.asarray(positive @ values / positive.sum(axis=1)[:, None])
 
 
@@ -126,7 +126,8 @@ class Neighbourhoods:
 def _sums(left: Floats, right: Floats, each: Floats) -> Floats:
     """left_i·right_j + each_i + each_j, as one matrix product."""
     ones, each = np.ones((*each.shape, 1)), each[..., None]
-    return np.concatenate([left, each, ones], axis=2) @ np.concatenate([right.mT, ones.mT, each.mT], axis=1)
+    rows, columns = np.concatenate([left, each, ones], axis=2), np.concatenate([right.mT, ones.mT, each.mT], axis=1)
+    return np.asarray(rows @ columns)
 
 
 def _squares(rows: Floats, columns: Floats) -> Floats:

@@ -30,9 +30,8 @@ class Patches:
     def of(cls, points: Floats, weights: Floats, stretch: Floats) -> "Patches":
         """The patches are compact in `points @ stretch`."""
         n, dimension = points.shape
-        members, starts, finest = np.arange(n), np.arange(n), 1
-        if n > EXACT_UP_TO:
-            members, starts, finest = _layout(Pyramid.of(points @ stretch))
+        whole = np.arange(n), np.arange(n), 1
+        members, starts, finest = _layout(Pyramid.of(points @ stretch)) if n > EXACT_UP_TO else whole
         cells, m = Cells.of(points, weights, members, starts), PATCH if n > EXACT_UP_TO else n
         centres, pairs = cells.centres.T.reshape(dimension, -1, m), [(a, a) for a in range(dimension)]
         if dimension <= MOST_AXES:

@@ -45,7 +45,7 @@ def jump_variance(weights: Sparse, values: Floats, clean: Floats, levels: Floats
     steps = there - at_edges(weights, clean)
 
     def likelihood(misses: Floats) -> Floats:
-        return np.exp(-(np.minimum(abs(misses), 30) ** 2) / 2)
+        return np.asarray(np.exp(-(np.minimum(abs(misses), 30) ** 2) / 2))
 
     odds = weights.data * likelihood((at_edges(weights, values) - there) / level)
     total = with_data(weights, odds).sum(axis=1) + weights.sum(axis=1) * likelihood(
