@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache
 
 from tightframe_cli.denoising.adaptive.method import Adaptive
+from tightframe_cli.denoising.counts.fit import fit_counts
 from tightframe_cli.denoising.method import Domain, Method
 from tightframe_cli.denoising.observations import Signals
 from tightframe_cli.denoising.prediction.method import Predicting
@@ -17,4 +18,4 @@ def fit_default(domain: Domain, signals: Signals, separate: bool, frame: Callabl
     def alone() -> Method:
         return Predicting(domain, Adaptive.on(domain, frame))
 
-    return alone()
+    return fit_counts(domain, signals, separate, alone) or alone()

@@ -9,7 +9,6 @@ import scipy.sparse as sp
 from tightframe_cli.arrays import Floats, Indices, Sparse
 from tightframe_cli.execution import parallel
 
-Matrix = Floats | sp.sparray
 
 INFORMATIVE_GENES = 1000  # the most that place the cells; chosen for speed
 MOST_COMPONENTS = 30  # the field's habit
@@ -18,7 +17,7 @@ DISPERSION = 0.1  # assumed for the residuals; typical of genes in droplet data
 LARGEST_RESIDUAL = 6.0  # so that one count cannot make a component
 
 
-def embed_counts(matrix: Matrix) -> Floats:
+def embed_counts(matrix: Floats | sp.sparray) -> Floats:
     """Points (cells, at most 30) in which similar cells lie close.
 
     Raw counts give the principal components of their Pearson residuals, so that depth plays no part. Other values

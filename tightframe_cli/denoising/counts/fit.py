@@ -1,0 +1,72 @@
+"""Which model of counts suits the columns, if any."""
+
+import logging
+from collections.abc import Callable
+
+from tightframe_cli.denoising.counts.embedding import is_whole
+from tightframe_cli.denoising.method import Domain, Method
+from tightframe_cli.denoising.observations import Signals
+from tightframe_cli.errors import InputError
+from tightframe_cli.options import Noise
+
+log = logging.getLogger(__name__)
+
+MANY_COLUMNS = 20  # from here on a row's total is taken for its depth, and no longer for a signal
+GLANCE = 16  # columns that show at little cost whether a table could be counts
+
+
+def fit_counts(domain: Domain, signals: Signals, separate: bool, alone: Callable[[], Method]) -> Method | None:
+    """The model for cells by genes or for cases by population, or None if the columns are neither.
+
+    `alone` builds the default for single columns, which is a map's edge-aware candidate.
+    """
+    noise, many = signals.noise, signals.count >= MANY_COLUMNS and not separate
+    exposure = signals.depth if signals.exposure is None else signals.exposure
+    if noise.kind == Noise.GAUSSIAN or (exposure is None and not many):
+        return None
+    if noise.kind == Noise.AUTO and not is_whole(signals.read(slice(0, min(signals.count, GLANCE))).values):
+        if signals.sparse is not None or signals.depth is not None:
+            log.info("Not counts: the values are not whole, so they were probably normalised or scaled already")
+        return None
+    if not separate and are_times(signals):
+        return None
+    if many:
+        return _for_cells(domain, signals)
+
+    from tightframe_cli.denoising.counts.maps import MapModel
+
+    assert exposure is not None
+    if noise.kind == Noise.AUTO and exposure.min() < 0:
+        return None
+    model = MapModel.on(domain, exposure, alone())
+    shares = signals.count > 1 and not separate
+    parts = ["a smooth and an independent part"] + ["covariates"] * (domain.covariates is not None)
+    parts += ["the other columns' risk"] * shares
+    log.info("Model: counts per exposure, with %s, and with borders where held-out counts show them", ", ".join(parts))
+    if signals.exposure is None:
+        log.info("Depth: the totals of the whole matrix")
+    return model.sharing(signals.read(slice(0, signals.count)).values) if shares else model
+
+
+def _for_cells(domain: Domain, signals: Signals) -> Method | None:
+    from tightframe_cli.denoising.counts.recognition import why_not_counts
+    from tightframe_cli.denoising.counts.tally import tally
+    from tightframe_cli.denoising.counts.training import fit_cell_model
+
+    found = tally(signals, domain.graph.size)
+    if signals.noise.kind == Noise.AUTO:
+        if not found.molecules:
+            return None
+        if reason := why_not_counts(found, signals.sparse is not None or signals.depth is not None):
+            log.info("Not counts: %s; --noise poisson takes the values for counts", reason)
+            return None
+    if signals.noise.despike:
+        raise InputError(
+            "--despike has no effect on many columns of counts, where a lone high count is taken for the row's own; "
+            "leave it out, or add --separate"
+        )
+    return fit_cell_model(domain, found, signals.count)
+
+
+def are_times(signals: Signals) -> bool:
+    return signals.times is not None

@@ -1,0 +1,95 @@
+"""Fitting the model of cells by genes: learn on most molecules, mix the candidates by the rest, then use all."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from tightframe_cli.arrays import Floats, Indices
+from tightframe_cli.denoising.counts.cells import CellModel, own_count
+from tightframe_cli.denoising.counts.covariates import orthonormal
+from tightframe_cli.denoising.counts.learning import Cells, Fit, fit_cells, fit_genes, learn
+from tightframe_cli.denoising.counts.neighbours import Neighbourhood
+from tightframe_cli.denoising.counts.splitting import held_out, row_keys, shuffled_order
+from tightframe_cli.denoising.counts.structure import ScoreTest
+from tightframe_cli.denoising.counts.tally import Tally
+from tightframe_cli.denoising.method import Domain
+from tightframe_cli.graphs.graph import inverse, renumber, with_data
+
+log = logging.getLogger(__name__)
+
+HELD_OUT = 0.1
+POOLINGS, PULLS = (0.0, 0.15, 0.3, 0.5, 0.75), (0.35, 0.6, 1.0, 1.6, 2.5)
+FEW_GENES = 100
+
+
+def fit_cell_model(domain: Domain, tally: Tally, columns: int) -> CellModel:
+    graph, rng = domain.graph, np.random.default_rng(domain.seed)
+    order = shuffled_order(row_keys(tally.counts, domain.seed), graph)
+    unit = max(tally.molecules, 1) / (tally.depth.sum() or 1)
+    depth = (unit * tally.depth[order]).astype(np.float32)
+    fixed = np.hstack([np.ones((graph.size, 1)), orthonormal(domain.covariates, order)]).astype(np.float32)
+    by_places = _has_own_information(domain, tally, columns)
+    around = Neighbourhood.on(renumber(graph.weights, order)) if by_places else None
+    cells = Cells(tally.counts[order], depth, fixed, around)
+
+    held = with_data(cells.counts, held_out(cells.counts.data, HELD_OUT, rng))
+    kept = replace(cells, counts=with_data(held, cells.counts.data - held.data), depth=depth * (1 - HELD_OUT))
+    fit = learn(kept, rng)
+    audited = (part[:, tally.audited].toarray() for part in (kept.counts, held))
+    mixed, gain = _mixed(_model(fit, kept, tally.genes), tally.genes[tally.audited], *audited)
+    del held, kept
+
+    fit = fit_cells(fit_genes(fit, cells), cells)
+    back = inverse(order)
+    fit = replace(fit, scores=fit.scores[back], membership=fit.membership[back])
+    cells = Cells(tally.counts, depth[back], fixed[back], Neighbourhood.on(graph.weights) if by_places else None)
+    model = replace(_model(fit, cells, tally.genes), unit=unit, errors=domain.errors)
+
+    states = len(fit.states.shares)
+    log.info(
+        "Model: counts with %d factor(s) and %d state(s), learned from %s of %s columns%s",
+        *(fit.rank, states, f"{len(tally.genes):,}", f"{columns:,}"),
+        " and from neighbours" if by_places else ", which stand in for the geometry",
+    )
+    log.info("Depth: %s, %.4g at the median", tally.source, np.median(tally.depth))
+    log.info("Held-out gain: %.3f nats per molecule over depth × mean, on %d columns", gain, len(tally.audited))
+    return replace(model, pooling=mixed.pooling, pull=mixed.pull)
+
+
+def _has_own_information(domain: Domain, tally: Tally, columns: int) -> bool:
+    """Whether the geometry is more than an embedding of these counts.
+
+    Such an embedding has seen their noise, so its neighbours would seem to confirm that noise, even to held-out
+    molecules. Places and graphs count as information, and so do features beside a few genes.
+    """
+    points = domain.graph.points
+    are_features = domain.embedded or (points is not None and points.shape[1] > 3)
+    is_part = tally.source.startswith("the totals of") and tally.molecules < tally.depth.sum() / 2
+    return not are_features or columns < FEW_GENES or is_part
+
+
+def _model(fit: Fit, cells: Cells, genes: Indices) -> CellModel:
+    test = ScoreTest.of(fit.scores, cells.depth + np.float32(1e-20), fit.prior.precision)
+    membership = fit.membership.astype(np.float32)
+    return CellModel(
+        cells.depth, 1.0, fit.scores, membership, fit.prior, test, genes, fit.genes.loadings, cells.neighbourhood
+    )
+
+
+def _mixed(model: CellModel, columns: Indices, kept: Floats, held: Floats) -> tuple[CellModel, float]:
+    """The weights under which the held-out molecules are most likely, and their gain per molecule."""
+    shared, exposure = model.shared(kept, columns), model.depth[:, None] * ~np.isnan(kept)
+    flat = (np.nansum(kept, axis=0) + 0.1) / (exposure.sum(axis=0) + 1e-30)
+    seen, exposure = np.flatnonzero(held), exposure * np.float32(HELD_OUT / (1 - HELD_OUT))
+    molecules, floor = held.take(seen), 0.01 * flat.take(seen % held.shape[1])  # so that no one molecule decides
+
+    def likelihood(rate: Floats) -> float:
+        return float(molecules @ np.log(0.99 * rate.take(seen) + floor, dtype=float) - np.vdot(exposure, rate))
+
+    by_factors, by_states = shared.by_factors.take(seen), shared.by_states.take(seen)  # their totals are equal
+    pooling = max(POOLINGS, key=lambda w: molecules @ np.log((1 - w) * by_factors + w * by_states + floor, dtype=float))
+    rate, dispersion = replace(model, pooling=pooling).local(shared)
+    best, pull = max((likelihood(own_count(kept, model.depth, rate, pull * dispersion)), pull) for pull in PULLS)
+    gain = (best - likelihood(np.broadcast_to(flat, held.shape).astype(np.float32))) / max(molecules.sum(), 1)
+    return replace(model, pooling=pooling, pull=pull), float(gain)
