@@ -1,12 +1,14 @@
 """The default method: the model that suits the columns, assembled from its parts."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 from tightframe_cli.denoising.adaptive.method import Adaptive
 from tightframe_cli.denoising.counts.fit import fit_counts
 from tightframe_cli.denoising.method import Domain, Method
 from tightframe_cli.denoising.observations import Signals
+from tightframe_cli.denoising.prediction.carrying import Carried
 from tightframe_cli.denoising.prediction.method import Predicting
 from tightframe_cli.frames.frame import Frame
 
@@ -18,4 +20,9 @@ def fit_default(domain: Domain, signals: Signals, separate: bool, frame: Callabl
     def alone() -> Method:
         return Predicting(domain, Adaptive.on(domain, frame))
 
-    return fit_counts(domain, signals, separate, alone) or alone()
+    def edge_aware() -> Method:
+        return Adaptive.on(replace(domain, places=None, covariates=None, errors=False), frame)
+
+    if counts := fit_counts(replace(domain, places=None), signals, separate, edge_aware):
+        return Carried.of(domain, counts, signals)
+    return alone()

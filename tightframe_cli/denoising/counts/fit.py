@@ -15,10 +15,10 @@ MANY_COLUMNS = 20  # from here on a row's total is taken for its depth, and no l
 GLANCE = 16  # columns that show at little cost whether a table could be counts
 
 
-def fit_counts(domain: Domain, signals: Signals, separate: bool, alone: Callable[[], Method]) -> Method | None:
+def fit_counts(domain: Domain, signals: Signals, separate: bool, edge_aware: Callable[[], Method]) -> Method | None:
     """The model for cells by genes or for cases by population, or None if the columns are neither.
 
-    `alone` builds the default for single columns, which is a map's edge-aware candidate.
+    `edge_aware` builds the default for single columns, which is a candidate for maps.
     """
     noise, many = signals.noise, signals.count >= MANY_COLUMNS and not separate
     exposure = signals.depth if signals.exposure is None else signals.exposure
@@ -38,7 +38,7 @@ def fit_counts(domain: Domain, signals: Signals, separate: bool, alone: Callable
     assert exposure is not None
     if noise.kind == Noise.AUTO and exposure.min() < 0:
         return None
-    model = MapModel.on(domain, exposure, alone())
+    model = MapModel.on(domain, exposure, edge_aware())
     shares = signals.count > 1 and not separate
     parts = ["a smooth and an independent part"] + ["covariates"] * (domain.covariates is not None)
     parts += ["the other columns' risk"] * shares
