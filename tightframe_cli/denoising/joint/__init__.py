@@ -1,0 +1,1 @@
+"""Columns together: stations by times, and related columns without an order."""

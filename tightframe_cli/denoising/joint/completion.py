@@ -1,0 +1,130 @@
+"""Filling the gaps of a table of times by stations, by stochastic EM on its cross-spectrum.
+
+Each round fits the spectrum to the table as it stands, and then fills the gaps with their conditional mean. One random
+deviation from that mean stands in for the conditional covariance, which EM needs lest it take the fills for readings.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from tightframe_cli.arrays import Floats, Mask
+from tightframe_cli.denoising.joint import spikes
+from tightframe_cli.denoising.joint.conditioning import Conditional
+from tightframe_cli.denoising.joint.shrinkage import Prior, fit_spectrum, testable
+from tightframe_cli.denoising.joint.spectrum import Bands, CrossSpectrum
+
+# Fitted on weather, traffic and air quality records, where twice as much gains about 1%.
+BLANK = 0.2
+ROUNDS = 7
+STEPS = 10  # of conjugate gradients in a round
+LAST_STEPS = 60
+PADDING = 24  # empty times that part the record's end from its start, since the model is periodic
+POOLED_DRAWS = 12  # the weight, in draws, of the variance of similar gaps
+
+
+@dataclass(frozen=True, eq=False)
+class Completion:
+    """A filled table with the model that filled it. Tables have the caller's shape and units."""
+
+    table: Floats
+    outliers: Mask  # readings that were set aside, and are filled like gaps
+    law: Conditional  # of the standardised and padded table, from the cross-fitted spectrum
+    scale: Floats  # (n,)
+
+    def deviation(self, rng: np.random.Generator) -> Floats:
+        """What the open entries might differ by from their fills."""
+        return self.law.deviation(rng, 2 * STEPS)[: len(self.table)] * self.scale
+
+    def response(self, change: Floats) -> Floats:
+        """A `change` in the ordinary readings, with the change that it makes in the fills."""
+        start = _padded(change / self.scale, self.law.spectrum.bands.length, 0)
+        return self.law.mean(start, start, 0.003, STEPS)[: len(change)] * self.scale
+
+    def variance(self, deviations: list[Floats]) -> Floats:
+        """The fills' mean squared error, steadied by that of gaps at the same station that are as hard to fill."""
+        squares = np.mean(np.square(deviations), axis=0)
+        is_open = squares > 0
+        times = np.arange(len(squares))[:, None]
+        before = times - np.maximum.accumulate(np.where(is_open, -len(times), times))
+        after = np.minimum.accumulate(np.where(is_open, 2 * len(times), times)[::-1])[::-1] - times
+        depth = np.digitize(np.minimum(before, after), [1, 2, 4, 10])
+        kinds = 2 * (5 * np.arange(squares.shape[1]) + depth) + (is_open.mean(axis=1, keepdims=True) > 0.8)
+        pooled = np.bincount(kinds.ravel(), squares.ravel()) / np.maximum(np.bincount(kinds.ravel()), 1)
+        return np.asarray(squares + (pooled[kinds] - squares) * POOLED_DRAWS / (POOLED_DRAWS + len(deviations)))
+
+
+def complete(
+    table: Floats, kernels: Floats, rng: np.random.Generator, ordered: bool = True, doubt: Floats | float = 0.0
+) -> Completion:
+    """Fill the NaN of `table`, in which every station has a reading. `doubt` is the readings' extra variance."""
+    times = len(table)
+    length = 4 * fft.next_fast_len(max((times + min(times // 32 + 1, PADDING) + 3) // 4, 4)) if ordered else -(-times // 4) * 4
+    gross = spikes.gross_errors(table)
+    centre, scale = _standardization(np.where(gross, np.nan, table))
+    readings = _padded(np.clip((table - centre) / scale, -1e6, 1e6), length, np.nan)
+    read, gross = ~np.isnan(readings), _padded(gross, length, 0) > 0
+    extra = np.where(read, _padded(doubt / scale**2 + np.zeros(table.shape), length, 0), np.inf)
+    ordinary = extra == 0
+    typical = ordinary & (readings != np.nanmin(readings, axis=0))  # a dry spell says nothing of the size of showers
+
+    fill = _first_fill(np.where(gross, np.nan, readings), ordered)
+    outliers = gross | (spikes.jumps(fill, ordinary) if ordered else False)
+    if outliers.any():
+        fill = _first_fill(np.where(outliers, np.nan, readings), ordered)
+    readings, blank = np.nan_to_num(readings), read.mean(axis=1) <= BLANK
+
+    bands, prior = Bands.of(length, ordered), Prior(kernels, (1 / scale / np.mean(scale**-2) ** 0.5).astype(np.float32), testable(blank))
+    spectrum, parts = fit_spectrum([fill - fill.mean(axis=0)], bands, prior, None), []
+    for _ in range(ROUNDS if np.mean(~ordinary[:times]) > 0.01 else 3):
+        means = fill.mean(axis=0)
+        spectrum = fit_spectrum([fill - means, *parts], bands, prior, spectrum)
+        if parts:
+            outliers = _judged(spectrum, fill - means, readings - fill, outliers, ordinary, typical) | gross & ~ordinary
+            fill = np.where(ordinary & ~outliers, readings, fill)
+        law = Conditional.of(spectrum, np.where(outliers, np.inf, extra))
+        fill = means + law.mean(fill - means, readings - means, 0.03, STEPS)
+        parts = [law.deviation(rng, STEPS)]
+
+    means = fill.mean(axis=0)
+    whole = fit_spectrum([fill - means, *parts], bands, prior, spectrum, crossed=False)
+    last = Conditional.of(whole, np.where(outliers, np.inf, extra))
+    fill = means + last.mean(fill - means, readings - means, 0.01, LAST_STEPS)
+    filled = np.where((ordinary & ~outliers)[:times], table, centre + scale * fill[:times])
+    return Completion(filled, outliers[:times], law, scale)
+
+
+def _judged(spectrum: CrossSpectrum, fill: Floats, misfit: Floats, aside: Mask, read: Mask, typical: Mask) -> Mask:
+    """The outliers anew. Readings that were set `aside` are judged by their `misfit` to the fill, and may return."""
+    left_out = (spectrum @ fill) / spectrum.own_precision().mean(axis=0)
+    return spikes.lone(np.where(aside, misfit, left_out), read, typical, aside)
+
+
+def _standardization(table: Floats) -> tuple[Floats, Floats]:
+    """Each station's mean, and its standard deviation drawn a little towards that of a typical station."""
+    counts = np.sum(~np.isnan(table), axis=0)
+    centre = np.nansum(table, axis=0) / np.maximum(counts, 1)
+    squares = np.nansum((table - centre) ** 2, axis=0)
+    typical = np.median((squares / np.maximum(counts - 1, 1))[squares > 0]) if squares.any() else 1.0
+    return centre, np.sqrt((squares + 2 * typical) / (counts + 1) + 0.05 * typical)
+
+
+def _first_fill(table: Floats, ordered: bool) -> Floats:
+    """The mean of each time, and each station's departure from it, both interpolated."""
+    read = ~np.isnan(table)
+    with np.errstate(invalid="ignore"):
+        common = _interpolated((np.nansum(table, axis=1) / read.sum(axis=1))[:, None], ordered)
+    return (common + _interpolated(table - common, ordered)).astype(np.float32)
+
+
+def _interpolated(table: Floats, ordered: bool) -> Floats:
+    times, filled = np.arange(len(table)), np.nan_to_num(table)
+    for series, read in zip(filled.T, ~np.isnan(table.T), strict=True):
+        if ordered and read.any():
+            series[~read] = np.interp(times[~read], times[read], series[read], period=len(table))
+    return filled
+
+
+def _padded(table: Floats | Mask, length: int, value: float) -> Floats:
+    return np.pad(table.astype(np.float32), ((0, length - len(table)), (0, 0)), constant_values=value)

@@ -1,0 +1,50 @@
+"""Lone extreme readings in a table of times by stations."""
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, median_filter
+
+from tightframe_cli.arrays import Floats, Mask
+
+EXTREME = 7.0  # robust standard deviations; Gaussian noise never gets there, and measured weather seldom does
+GROSS = 10.0  # times a station's usual distance from its median
+
+
+def spread(residuals: Floats, counted: Mask, axis: int = 0) -> Floats:
+    """A standard deviation from the 95th percentile of the `counted` sizes, so that a few spikes do not move it."""
+    sizes = np.sort(np.where(counted, abs(residuals), np.inf), axis=axis)
+    counts = counted.sum(axis=axis, keepdims=True)
+    ranks = np.clip(np.minimum(0.95 * counts, counts - 2), 0, None).astype(int)
+    return np.asarray(np.take_along_axis(sizes, ranks, axis) / 1.96)
+
+
+def gross_errors(table: Floats) -> Mask:
+    """Readings so far from all else at their station that no model could be fitted with them. NaN is a gap."""
+    distances = table - np.nanmedian(table, axis=0)
+    varying = abs(distances) > 0
+    usual = spread(distances, varying)
+    typical = np.median(usual[np.isfinite(usual)]) if varying.any() else np.inf
+    return np.asarray(abs(distances) > GROSS * np.where(varying.sum(axis=0) > 2, np.maximum(usual, typical), typical))
+
+
+def jumps(table: Floats, read: Mask) -> Mask:
+    """First suspects: readings far from the median of their own past and future (Hampel's filter)."""
+    residuals = table - np.stack([median_filter(series, 5, mode="mirror") for series in table.T], axis=1)
+    return np.asarray(read & (abs(residuals) > EXTREME * spread(residuals, read & (residuals != 0))))
+
+
+def lone(residuals: Floats, read: Mask, typical: Mask, aside: Mask) -> Mask:
+    """The readings whose leave-one-out residuals are extreme for their station, and for their time.
+
+    A spike spoils the residuals of the readings around it, so only the largest of a run counts, unless it was set `aside`.
+    """
+    scores = np.where(read, abs(residuals), 0) / np.maximum(spread(residuals, typical), 1e-3)
+    if not (extreme := scores > EXTREME).any():
+        return np.asarray(extreme)
+    times, stations = np.nonzero(extreme & (aside | (scores == maximum_filter1d(scores * ~aside, 3, axis=0))))
+    own = scores[np.clip(times[:, None] + np.r_[-6:0, 1:7], 0, len(scores) - 1), stations[:, None]]
+    restless = np.median(own, axis=1)
+    if scores.shape[1] > 4:
+        restless = np.maximum(restless, np.median(scores, axis=1)[times])
+    found = np.zeros_like(read)
+    found[times, stations] = scores[times, stations] > EXTREME * restless / 0.6745
+    return found
