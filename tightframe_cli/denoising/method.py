@@ -60,6 +60,7 @@ class Denoised:
     remarks: Texts | None = None  # (s,) for the summary: a sentence, such as why the risk is withheld, or ""
     noise_share: Floats | None = None  # (s,) for the summary: the share of the variance that was taken for noise
     held_out_gain: Floats | None = None  # (s,) for the summary: of a map of counts over one rate, in nats per case
+    risk_margin: Floats | None = None  # (s,) for the summary: two standard errors of `risk`
     # What filling and error bars build on. These have a row per vertex, and are NaN in the gaps.
     clean: Floats | None = None  # (n, s) the estimate with every outlier replaced
     levels: Floats | None = None  # (n, s) the standard deviation of each reading's noise

@@ -11,11 +11,12 @@ from tightframe_cli.errors import InputError
 from tightframe_cli.graphs.graph import Graph, at_edges, renumber, with_data
 from tightframe_cli.graphs.metrics import embed, to_chord, to_distance
 from tightframe_cli.graphs.neighbours import Neighbours, nearest_neighbours, neighbours_within
-from tightframe_cli.graphs.ordering import fast_order
+from tightframe_cli.graphs.ordering import fast_order, order_by_coordinates, order_by_structure
 from tightframe_cli.options import GraphKind, GraphOptions, Metric, Search
 
 log = logging.getLogger(__name__)
 
+CANONICAL_UP_TO = 2**17  # vertices of a given graph; beyond, random probes sway a result too little to sort for
 PAPER_K = 7
 ADAPTIVE_K = 10
 ADAPTIVE_WIDTH = 0.6  # of the distance to the k-th neighbour, where the weight is then 1/4
@@ -40,7 +41,8 @@ def build_graph(points: Floats, options: GraphOptions) -> tuple[Graph, GraphOpti
     """The graph on `points` (n, d), and the options with every default filled in."""
     options = with_defaults(options, len(points))
     kind, metric = GraphKind(options.graph or ""), Metric(options.metric or "")
-    coordinates = embed(points, metric)
+    ranked = order_by_coordinates(points)
+    coordinates = embed(points, metric, ranked)
     if options.k:
         near = nearest_neighbours(coordinates, options.k, options.neighbors or Search.EXACT)
         options = _with_scales(options, float(to_distance(near.reach, metric).mean()) or 1.0)
@@ -54,7 +56,7 @@ def build_graph(points: Floats, options: GraphOptions) -> tuple[Graph, GraphOpti
         near = Neighbours(neighbours_within(coordinates, radius, remedy), np.zeros(0), rows, local=False)
     weights = _undirected(with_data(near.distances, _weights(near, kind, metric, options.bandwidth)))
     order = fast_order(weights, near.local)
-    rows = near.order[order]
+    rows = ranked[near.order[order]]
     return Graph(renumber(weights, order), rows, points.take(rows, axis=0), metric), options
 
 
@@ -79,7 +81,11 @@ def graph_from_adjacency(adjacency: sp.coo_array, points: Floats | None = None) 
     }
     if any(mended.values()):
         log.info("Adjacency: %s", ", ".join(f"{count:,} {what}" for what, count in mended.items() if count))
-    return Graph.from_rows(weights, fast_order(weights, is_local=False), points, Metric.EUCLIDEAN)
+    if n > CANONICAL_UP_TO:
+        return Graph.from_rows(weights, fast_order(weights, is_local=False), points, Metric.EUCLIDEAN)
+    ranked = order_by_structure(weights) if points is None else order_by_coordinates(points)
+    order = ranked[fast_order(renumber(weights, ranked), is_local=False)]
+    return Graph.from_rows(weights, order, points, Metric.EUCLIDEAN)
 
 
 def with_defaults(options: GraphOptions, n: int) -> GraphOptions:

@@ -64,6 +64,12 @@ def laplacian(weights: Sparse, kind: Laplacian) -> Sparse:
     return sp.diags_array(degrees, format="csr") - weights
 
 
+def neighbour_means(weights: Sparse, values: Floats) -> Floats:
+    """D⁻¹W·values for `values` (n, s). An isolated vertex keeps its own."""
+    degrees = weights.sum(axis=1)[:, None]
+    return np.where(degrees > 0, weights @ values / np.where(degrees > 0, degrees, 1), values)
+
+
 def at_edges(matrix: Sparse, values: Floats) -> Floats:
     """For each stored entry (i, j), `values[i]`; `values[matrix.indices]` is the same for j."""
     return np.repeat(values, np.diff(matrix.indptr), axis=0)

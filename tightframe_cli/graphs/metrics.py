@@ -2,20 +2,22 @@
 
 import numpy as np
 
-from tightframe_cli.arrays import Floats
+from tightframe_cli.arrays import Floats, Indices
 from tightframe_cli.errors import InputError
 from tightframe_cli.options import Metric
 
 EARTH_RADIUS = 6371.0088  # kilometres, the mean
 
 
-def embed(points: Floats, metric: Metric) -> Floats:
-    """Centred float64 coordinates whose Euclidean distances `to_distance` turns into the metric's."""
+def embed(points: Floats, metric: Metric, rows: Indices | None = None) -> Floats:
+    """Centred float64 coordinates of these `rows`, whose distances `to_distance` turns into the metric's."""
     points = np.asarray(points, dtype=float)
     if metric == Metric.COSINE:
         points = _directions(points)
     elif metric == Metric.HAVERSINE:
         points = _on_the_globe(points)
+    if rows is not None:
+        points = points.take(rows, axis=0)
     # A median, because one far outlier would drag a mean away and cost the other points their digits.
     centred: Floats = points - np.median(points[:: 1 + len(points) // 1000], axis=0)
     return centred

@@ -35,7 +35,7 @@ class Neighbours:
 def nearest_neighbours(points: Floats, k: int, search: Search = Search.EXACT) -> Neighbours:
     """Each point's k nearest, with those tied for the k-th place. Copies of a point count as one place."""
     require_memory(BYTES_PER_EDGE * k * len(points), f"a graph of {len(points):,} points with k = {k}", "lower -k")
-    place = _places(points)
+    place = number_places(points)
     if place is None:
         return _among_distinct(points, k, search)
     one_row = np.empty(place.max() + 1, np.intp)
@@ -129,7 +129,7 @@ def _within_reach(rows: Indices, distances: Floats, found: Indices, reach: Float
     return stack_rows(edges, len(rows))
 
 
-def _places(points: Floats) -> Indices | None:
+def number_places(points: Floats) -> Indices | None:
     """Number the distinct points; None if all are distinct."""
     first = np.sort(points[:, 0])
     if (first[1:] != first[:-1]).all():

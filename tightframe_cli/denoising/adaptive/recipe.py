@@ -1,120 +1,164 @@
-"""The default denoiser: candidates mixed by SURE, each mix being the pilot that guides the next candidates.
+"""The default's list of candidates. They are mixed by SURE, and each mix is the pilot that guides the next ones.
 
 Thresholding blurs a jump because atoms straddle it. Filters on a graph whose edges across the jump are weak do not.
-Everything here is in units of σ.
+Everything here is in units of σ. Constants were fitted on made-up signals with jumps, waves and bumps.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from tightframe_cli.arrays import Floats, Sparse
-from tightframe_cli.denoising.adaptive.candidates.coarse import Coarsening, coarsenings
-from tightframe_cli.denoising.adaptive.candidates.kriging import EXACT_UP_TO, Kriging
+from tightframe_cli.arrays import Floats
+from tightframe_cli.denoising.adaptive.candidates.kriging import EXACT_UP_TO
 from tightframe_cli.denoising.adaptive.candidates.levels import snap_to_levels
-from tightframe_cli.denoising.adaptive.candidates.trend import Trend
-from tightframe_cli.denoising.adaptive.mixing import NUDGE, Mixture, nudges
-from tightframe_cli.denoising.adaptive.smoother import Smoother
+from tightframe_cli.denoising.adaptive.candidates.peaks import garrote, has_peaks, spill
+from tightframe_cli.denoising.adaptive.mixing import NUDGE, Mixture, chance, probe_count
+from tightframe_cli.denoising.adaptive.toolkit import Toolkit
 from tightframe_cli.execution import parallel
 
-CONTRASTS = (np.inf, 1.5, 0.7, 0.35)  # for each round, the step in the pilot that weakens an edge
 SNAPPED_WIDTHS = 2  # the narrowest low-pass filters are also snapped to levels
 HISTOGRAM_FROM = 200  # vertices
 SIMPLE = 0.05  # degrees of freedom per vertex, up to which an estimate leaves nothing but noise
-STRETCH = 1.1  # every candidate shrinks towards the mean, which no mix of them alone could undo
-AT_ONCE = 2**16  # values in a stack of runs
+STRETCH = 1.1
+AT_ONCE = 2**16  # values in a stack of runs that fits the cache
 
 
-@dataclass(frozen=True, eq=False)
-class Auto:
-    shrink: Callable[[Floats], Floats]  # the frame's candidates
-    smoother: Smoother
-    coarser: list[Coarsening]
-    kriging: Kriging | None
-    trend: Trend | None
-    nudges: Floats
+@dataclass(frozen=True)
+class Task:
+    """What the steps know beside the mixture."""
 
-    @classmethod
-    def on(cls, weights: Sparse, coordinates: Floats | None, shrink: Callable[[Floats], Floats], seed: int) -> "Auto":
-        kriging, smoother, coarser = parallel.call_all(
-            lambda: Kriging.on(coordinates), lambda: Smoother.on(weights), lambda: list(coarsenings(weights, seed))
-        )
-        trend = kriging and Trend.of(kriging.modes[-1], smoother)
-        return cls(shrink, smoother, coarser, kriging, trend, nudges(weights.shape[0], seed))
+    tools: Toolkit
+    revise: bool  # whether σ is only an estimate
+    excess: Floats | None  # (signals, n) taken out of the outliers; None if peaks are not wanted
 
-    def __call__(self, signals: Floats, sigma: Floats, revise: bool) -> tuple[Floats, Floats, Floats]:
-        """The estimate of `signals` (n, s), its degrees of freedom, and σ, which it may `revise` by the residuals."""
-        runs = (signals / sigma).T.astype(np.float32, order="C")[:, None] + self.nudges
-        shrunk = self.shrink(runs)
-        change = np.empty(signals.shape[::-1], np.float32)
-        freedom, variance = np.empty((2, len(sigma)))
-        for part in parallel.slices(len(sigma), AT_ONCE // self.nudges.size):
-            mixture = self._mix(runs[part], shrunk[:, part], revise)
-            change[part] = mixture.best_residual()[:, 0]
-            freedom[part], variance[part] = mixture.freedom(), mixture.variance
-        return signals + sigma * change.T, freedom, sigma * np.sqrt(variance)
 
-    def _mix(self, runs: Floats, shrunk: Floats, revise: bool) -> Mixture:
-        mixture = Mixture(runs, self.nudges)
-        if self.kriging:
-            mixture.add(self.kriging(runs, mixture.variance), favoured=True)
-        mixture.add(*shrunk)
+@dataclass(frozen=True)
+class Fit:
+    change: Floats  # (signals, n) the estimate less the input
+    responses: Floats  # (signals, probes, n) the estimate's derivative along each probe
+    freedom: Floats  # (signals,)
+    variance: Floats  # (signals,) σ², as revised
 
-        pilot = None
-        for contrast in parallel.tracked(CONTRASTS, len(CONTRASTS), "Denoising"):
-            smoothed = self.smoother.low_pass(runs, pilot, contrast)
-            mixture.add(*smoothed)
-            mixture.add(*self._sharpened(runs, mixture.best(), smoothed))
-            pilot = mixture.best()
-        assert pilot is not None
-        self._separate_trend(mixture, pilot)
 
-        simplicity = np.clip(2 - mixture.freedom() / (SIMPLE * self.smoother.size), 0, 1)
-        if revise:
-            self._revise_noise(mixture, simplicity)
-        mixture.caution *= simplicity
-        self._widen(mixture)
-        mixture.add(np.float32(STRETCH) * mixture.best())
+def low_pass(task: Task, mixture: Mixture, contrast: float) -> Mixture:
+    """Filters of four widths, with the edges weakened where the pilot steps by `contrast`."""
+    pilot = mixture.best if np.isfinite(contrast) else None
+    return mixture.add(*task.tools.smoother.low_pass(mixture.runs, pilot, contrast))
+
+
+def sharpen(task: Task, mixture: Mixture) -> Mixture:
+    """Undo the blur of the last filters: by the values next door, and by the values that are common anywhere."""
+    smoother, runs, pilot = task.tools.smoother, mixture.runs, mixture.best
+    candidates = [smoother.reassign(runs, smoother.reassign(runs, pilot))]
+    if smoother.size >= HISTOGRAM_FROM:
+        candidates += [_snapped(stack, pilot, len(mixture.signs)) for stack in mixture.latest[:SNAPPED_WIDTHS]]
+    return mixture.add(*candidates)
+
+
+def separate_trend(task: Task, mixture: Mixture, contrast: float) -> Mixture:
+    """Filter the signal without its smooth trend, and then krige it without the steps that this leaves."""
+    tools, runs = task.tools, mixture.runs
+    if not (tools.kriging and tools.trend):
+        return mixture
+    trend = tools.trend(mixture.best)
+    steps = tools.smoother.low_pass(runs - trend, mixture.best - trend, contrast)
+    return mixture.add(*steps[1:] + trend, steps[-1] + tools.kriging(runs - steps[-1], mixture.variance))
+
+
+def keep_peaks(task: Task, mixture: Mixture) -> Mixture:
+    """Put single large residuals back: on the pilot, and on the widest filter of the signal without them."""
+    runs, whitening = mixture.runs, np.float32(1) if mixture.whitening is None else mixture.whitening
+    wanted = has_peaks(mixture.change[:, 0] * whitening) | (mixture.freedom > SIMPLE / 2 * runs.shape[2])
+    if task.excess is None or not wanted.any():
         return mixture
 
-    def _sharpened(self, runs: Floats, pilot: Floats, smoothed: Floats) -> list[Floats]:
-        """Two ways to undo the pilot's blur: by the values next door, and by the values that are common anywhere."""
-        candidates = [self.smoother.reassign(runs, self.smoother.reassign(runs, pilot))]
-        if self.smoother.size >= HISTOGRAM_FROM:
-            candidates += [_snapped(stack, pilot) for stack in smoothed[:SNAPPED_WIDTHS]]
-        return candidates
+    def peaks(ground: Floats) -> Floats:
+        return np.asarray(garrote((runs - ground) * whitening) / whitening)
 
-    def _separate_trend(self, mixture: Mixture, pilot: Floats) -> None:
-        """Filter the signal without its smooth trend, and then krige it without the steps that this leaves."""
-        if self.kriging and self.trend:
-            trend = self.trend(pilot)
-            steps = self.smoother.low_pass(mixture.runs - trend, pilot - trend, CONTRASTS[2])
-            mixture.add(*steps[1:] + trend, steps[-1] + self.kriging(mixture.runs - steps[-1], mixture.variance))
-
-    def _revise_noise(self, mixture: Mixture, simplicity: Floats) -> None:
-        """Measure σ² by what a simple estimate leaves over, or on few points by kriging, if that fits the signal.
-
-        The first estimate of σ errs upward, so these may exceed it by no more than chance.
-        """
-        left_over = np.minimum(mixture.residual_variance(), 1 + mixture.chance)
-        mixture.variance += simplicity * (left_over - 1)
-        if self.kriging and self.smoother.size <= EXACT_UP_TO:
-            credit = np.minimum(1, 2 * mixture.favoured_weight())
-            mixture.variance += credit * (np.minimum(self.kriging.nugget(mixture.runs[:, 0]), 1) - mixture.variance)
-            mixture.add(self.kriging(mixture.runs, mixture.variance), favoured=True)
-
-    def _widen(self, mixture: Mixture) -> None:
-        """On a large graph, smooth the means of ever larger cells, and then the steps between the cells."""
-        for level in self.coarser:
-            mixture.add(*level.smooth(mixture.best(), CONTRASTS[-1]))
-        if self.coarser:
-            pilot = mixture.best()
-            mixture.add(*self.smoother.low_pass(pilot, pilot, CONTRASTS[-1]))
+    ground = task.tools.smoother.low_pass(runs)[-1]
+    ground = task.tools.smoother.low_pass(runs - peaks(ground)[0])[-1]
+    ground += spill(task.tools.weights, runs - ground, task.excess)
+    return mixture.add(*ground + peaks(ground), *mixture.best + peaks(mixture.best), where=wanted)
 
 
-def _snapped(smoothed: Floats, pilot: Floats) -> Floats:
-    noise_left = np.sqrt(np.mean((smoothed[:, 1:] - smoothed[:, :1]) ** 2, axis=(1, 2))) / NUDGE
+def revise_noise(task: Task, mixture: Mixture) -> Mixture:
+    """Measure σ² by what a simple estimate leaves over, or on few points by kriging, if that fits the signal.
+
+    The first estimate of σ errs upward, so these may exceed it by no more than chance.
+    """
+    kriging, n = task.tools.kriging, mixture.runs.shape[2]
+    simplicity = np.clip(2 - mixture.freedom / (SIMPLE * n), 0, 1)
+    variance, caution = mixture.variance, mixture.caution * simplicity
+    if not task.revise:
+        return mixture.with_noise(variance, caution)
+    variance = variance + simplicity * (np.minimum(mixture.residual_variance, 1 + chance(n)) - variance)
+    if not kriging or n > EXACT_UP_TO:
+        return mixture.with_noise(variance, caution)
+    credit = np.minimum(1, 2 * mixture.favoured_weight)
+    variance += credit * (np.minimum(kriging.nugget(mixture.runs[:, 0]), 1) - variance)
+    return mixture.with_noise(variance, caution).add(kriging(mixture.runs, variance), favoured=True)
+
+
+def widen(task: Task, mixture: Mixture, contrast: float) -> Mixture:
+    """On a large graph, smooth the means of ever larger cells, and then the steps between the cells."""
+    if not task.tools.coarser:
+        return mixture
+    for level in task.tools.coarser:
+        mixture = mixture.add(*level.smooth(mixture.best, contrast))
+    return mixture.add(*task.tools.smoother.low_pass(mixture.best, mixture.best, contrast))
+
+
+def stretch(task: Task, mixture: Mixture) -> Mixture:
+    """Every candidate shrinks towards the mean, which no mix of them alone could undo."""
+    return mixture.add(np.float32(STRETCH) * mixture.best)
+
+
+STEPS: tuple[Callable[[Task, Mixture], Mixture], ...] = (
+    partial(low_pass, contrast=np.inf),
+    sharpen,
+    partial(low_pass, contrast=1.5),
+    sharpen,
+    partial(low_pass, contrast=0.7),
+    sharpen,
+    partial(low_pass, contrast=0.35),
+    sharpen,
+    partial(separate_trend, contrast=0.7),
+    keep_peaks,
+    revise_noise,
+    partial(widen, contrast=0.35),
+    stretch,
+)
+
+
+def run_recipe(task: Task, signals: Floats) -> Fit:
+    """Denoise centred `signals` (s, n), whose noise has the variance 1/`task.tools.precision`, or 1."""
+    tools, (count, n) = task.tools, signals.shape
+    nudges = NUDGE * np.vstack([0 * tools.signs[0], tools.signs])
+    runs = signals.astype(np.float32, order="C")[:, None] + (nudges if tools.whitening is None else nudges / tools.whitening)
+    # These need no pilot, so all signals share their sparse products.
+    kriged = [tools.kriging(runs, np.ones(count))] if tools.kriging else []
+    unguided = [*tools.shrinkage(runs), *tools.diffusion(runs)]
+
+    parts = parallel.slices(count, AT_ONCE // nudges.size)
+    tiled = {size: tools.tiled(size * nudges.size) for size in {part.stop - part.start for part in parts}}
+    change, (freedom, variance) = np.empty_like(runs), np.empty((2, count))
+    for part in parts:
+        mixture = Mixture.of(runs[part], tools.signs[: probe_count(n)], tools.whitening)
+        for stack in kriged:
+            mixture = mixture.add(stack[part], favoured=True)
+        mixture = mixture.add(*(stack[part] for stack in unguided))
+        excess = None if task.excess is None else task.excess[part]
+        these = replace(task, tools=tiled[part.stop - part.start], excess=excess)
+        for step in parallel.tracked(STEPS, len(STEPS), "Denoising"):
+            mixture = step(these, mixture)
+        change[part], freedom[part], variance[part] = mixture.change, mixture.freedom, mixture.variance
+    return Fit(change[:, 0], (nudges[1:] / (1 if tools.whitening is None else tools.whitening) + change[:, 1:] - change[:, :1]) / NUDGE, freedom, variance)
+
+
+def _snapped(smoothed: Floats, pilot: Floats, probes: int) -> Floats:
+    noise_left = np.sqrt(np.mean((smoothed[:, 1 : 1 + probes] - smoothed[:, :1]) ** 2, axis=(1, 2))) / NUDGE
     spreads, snapped = np.clip(noise_left, 0.05, 1), np.empty_like(smoothed)
 
     def snap(run: tuple[int, ...]) -> None:

@@ -1,75 +1,127 @@
 """The noise level of a signal, from contrasts that leave unit noise at unit variance and little of a signal.
 
 A signal can only add to a contrast, so the smallest one is the best. Differences along heavy edges ignore jumps,
-which few edges cross; differences from the neighbours' mean ignore gentle slopes; local cubics ignore steep ones.
+which few edges cross; differences from the neighbours' mean ignore gentle slopes; patches ignore steep ones.
 """
 
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
 
 import numpy as np
+import scipy.sparse as sp
 
-from tightframe_cli.arrays import Floats, Indices, Sparse
+from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
+from tightframe_cli.denoising.noise.patches import Patches
 from tightframe_cli.graphs.graph import at_edges
 
 SAMPLE = 2**14  # vertices; more would change σ by under 1%
 MOST_EDGES = 2**22  # around them
-TIED = 0.3  # of the edges: beyond this share of equal ends, robust scales collapse
-PATCHES, PATCH_SIZE = 64, 36
-MONOMIALS = [list(axes) for degree in range(4) for axes in combinations_with_replacement(range(3), degree)]
-QUADRATICS = 10  # the first so many monomials
+# The rest was fitted on made-up smooth, jumping, rounded and sparse signals.
+TIES = 0.1, 0.3  # the shares of edges with equal ends between which robust scales give way to the plain one
+WHITE = 0.7, 0.9  # residuals over differences, in energy: clean borders give less than the first, and noise gives 1
+STEEP = 0.8, 0.9  # the patches' σ over the contrasts', between which the contrasts are held to have seen a slope
+ODD = 3.0  # standard errors from the median, beyond which a patch has another noise level
+UNEVEN = 0.05  # the share of such patches from which the noise may be uneven
+UNRESOLVED = 1.0  # the standard error of a patch's log variance, beyond which signal hides the noise
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A first look at the noise in one column."""
+
+    sigma: float
+    patches: Floats  # each patch's σ; there may be none
+    may_be_uneven: bool
+    resolved: bool  # whether the readings lie close enough to tell the noise from the signal
 
 
 @dataclass(frozen=True, eq=False)
 class NoiseGauge:
     vertices: Indices  # a sample of those that have neighbours
     shares: Sparse  # (sample, n): their weights, each row summing to 1
-    patches: Indices  # (patches, size): small neighbourhoods, if there are coordinates
-    contrasts: Floats  # (patches, size - QUADRATICS, size): orthonormal, to all quadratics and, at the end, cubics
+    pairs: Indices  # (2, m): the ends of their heaviest edges
+    patches: Patches | None
 
     @classmethod
-    def on(cls, weights: Sparse, coordinates: Floats | None) -> "NoiseGauge":
+    def on(cls, weights: Sparse, coordinates: Floats | None, components: Indices | None = None) -> "NoiseGauge":
         joined = np.flatnonzero(np.diff(weights.indptr))
         vertices = joined[:: 1 + min(max(len(joined) // SAMPLE, weights.nnz // MOST_EDGES), len(joined) // 100)]
         shares = weights[vertices]
         shares.data /= at_edges(shares, shares.sum(axis=1))
-        if coordinates is None or not len(patches := _patches(weights, coordinates, joined)):
-            return cls(vertices, shares, np.zeros(0), np.zeros(0))
-        return cls(vertices, shares, patches, _polynomial_contrasts(coordinates[patches]))
+        heaviest = np.maximum.reduceat(shares.data, shares.indptr[:-1]) if len(vertices) else np.zeros(0)
+        heavy = np.flatnonzero(shares.data >= 0.8 * at_edges(shares, heaviest))
+        heavy = heavy[:: 1 + len(heavy) // (2 * SAMPLE)]
+        pairs = np.array([at_edges(shares, vertices)[heavy], shares.indices[heavy]])
+        if components is None:
+            components = sp.csgraph.connected_components(weights, connection="strong")[1]
+        return cls(vertices, shares, pairs, Patches.on(weights, coordinates, components))
 
     def __call__(self, signals: Floats) -> Floats:
         """σ for each column of `signals` (n, s)."""
+        return np.array([survey.sigma for survey in self.survey(signals)])
+
+    def survey(self, signals: Floats) -> list[Survey]:
+        """For each column of `signals` (n, s)."""
+        sigmas = self._by_contrasts(signals)
+        if self.patches is None:
+            return [Survey(float(sigma), np.zeros(0), False, True) for sigma in sigmas]
+        units = np.where(sigmas > 0, sigmas, 1)
+        variances, errors = self.patches(signals / units)
+        return [
+            _surveyed(float(sigma), *column) for sigma, *column in zip(sigmas, variances.T, errors.T, strict=True)
+        ]
+
+    def roughness(self, signals: Floats) -> Floats:
+        """How far a reading usually lies from its neighbours' mean, in each column. Among ties it is the plain scale."""
         if not len(self.vertices):
             return np.zeros(signals.shape[1])
-        shares, starts = self.shares, self.shares.indptr[:-1]
-        own = at_edges(shares, self.vertices)
-        heavy = np.flatnonzero(shares.data >= 0.8 * at_edges(shares, np.maximum.reduceat(shares.data, starts)))
-        heavy = heavy[:: 1 + len(heavy) // (2 * SAMPLE)]
-        differences = (signals[own[heavy]] - signals[shares.indices[heavy]]).T / np.sqrt(2)
-        residuals = (signals[self.vertices] - shares @ signals).T / np.sqrt(1 + np.add.reduceat(shares.data**2, starts))
-        sigma = self._below_slopes(signals, np.minimum(robust_scale(residuals), robust_scale(differences)))
-        for column in np.flatnonzero(np.mean(differences == 0, axis=1) > TIED):
-            agreement = np.add.reduceat(shares.data * (signals[own, column] == signals[shares.indices, column]), starts)
-            sigma[column] = _scale_of_spikes(residuals[column], agreement)
-        return sigma
+        residuals = self._residuals(signals)
+        scales = robust_scale(residuals)
+        for column in np.flatnonzero(self._tied(signals) > 0):
+            scales[column] = max(scales[column], root_mean_square(residuals[column]))
+        return scales
 
-    def _below_slopes(self, signals: Floats, sigma: Floats) -> Floats:
-        """Lower σ where cubics explain what looked like noise: to 0 if they leave much less than quadratics do."""
-        if not len(self.patches):
-            return sigma
-        squares = (self.contrasts @ signals[self.patches]) ** 2
-        after_quadratics, after_cubics = (
-            np.sqrt(np.median(squares[:, first:].mean(axis=1), axis=0)) for first in (0, len(MONOMIALS) - QUADRATICS)
-        )
-        floor = np.where(after_cubics < 0.5 * after_quadratics, 0, after_cubics)
-        return np.where(after_cubics < 0.8 * sigma, floor, sigma)
+    def _by_contrasts(self, signals: Floats) -> Floats:
+        if not len(self.vertices):
+            return np.zeros(signals.shape[1])
+        differences = (signals[self.pairs[0]] - signals[self.pairs[1]]).T / np.sqrt(2)
+        sigma = np.minimum(robust_scale(self._residuals(signals)), robust_scale(differences))
+        for column in np.flatnonzero(tied := self._tied(signals)):
+            sigma[column] += tied[column] * (self._among_ties(signals[:, column]) - sigma[column])
+        return np.asarray(sigma)
+
+    def _residuals(self, signals: Floats) -> Floats:
+        """(s, sample): the differences from the neighbours' mean, scaled to the noise's variance."""
+        return np.asarray((signals[self.vertices] - self.shares @ signals).T / np.sqrt(self._gains()))
+
+    def _gains(self) -> Floats:
+        return np.asarray(1 + np.add.reduceat(self.shares.data**2, self.shares.indptr[:-1]))
+
+    def _tied(self, signals: Floats) -> Floats:
+        """From 0 to 1, how far ties have made a robust scale collapse."""
+        return np.interp(np.mean(signals[self.pairs[0]] == signals[self.pairs[1]], axis=0), TIES, (0, 1))
+
+    def _among_ties(self, signal: Floats) -> float:
+        """The plain σ where neighbours differ, as far as they differ like white noise: 0 between clean regions."""
+        shares, starts = self.shares, self.shares.indptr[:-1]
+        steps = at_edges(shares, signal[self.vertices]) - signal[shares.indices]
+        if not steps.any():
+            return 0.0
+        steps /= (usual := np.median(abs(steps[steps != 0])))
+        largest = np.maximum.reduceat(abs(steps), starts)
+        varied = (largest > 0) & (largest <= 4)  # larger steps are jumps
+        if not varied.any():
+            return 0.0
+        steps = np.clip(steps, -4, 4)
+        residuals = np.mean((np.add.reduceat(shares.data * steps, starts) ** 2 / self._gains())[varied])
+        differences = np.mean(np.add.reduceat(shares.data * steps**2, starts)[varied]) / 2
+        return float(usual * np.sqrt(residuals * np.interp(residuals / differences, WHITE, (0, 1))))
 
 
 def robust_scale(samples: Floats) -> Floats:
     """Each row's standard deviation if it is centred and Gaussian, with outliers down-weighted by exp(-x²/2σ²)."""
-    ranked = np.sort(abs(samples), axis=1)
-    unit = ranked[:, int(0.6 * ranked.shape[1])] / 0.8416  # the normal's 60% quantile of |x|
-    squares = (np.minimum(ranked / np.maximum(unit, 1e-300)[:, None], 100) ** 2).astype(np.float32)
+    sizes, rank = np.abs(samples, order="C"), int(0.6 * samples.shape[1])
+    unit = np.partition(sizes, rank, axis=1)[:, rank] / 0.8416  # the normal's 60% quantile of |x|
+    squares = (np.minimum(sizes, 100 * unit[:, None]) / np.maximum(unit, 1e-300)[:, None]).astype(np.float32) ** 2
     variance = np.ones((len(unit), 1), np.float32)
     for _ in range(8):
         weights = np.exp(np.maximum(squares / (-2 * variance), -30))
@@ -77,39 +129,20 @@ def robust_scale(samples: Floats) -> Floats:
     return np.asarray(unit * np.sqrt(variance[:, 0]))
 
 
-def _scale_of_spikes(residuals: Floats, agreement: Floats) -> float:
-    """σ where many neighbours are equal: the plain one for scattered values such as counts, and 0 for clean regions.
-
-    `agreement` is the share of each vertex's neighbours that have its value.
-    """
-    varied = agreement < 1 - 1e-9
-    if not (energy := float(np.sum(residuals[varied] ** 2))):
-        return 0.0
-    in_spikes = float(np.sum(residuals[agreement < 0.15] ** 2)) / energy
-    return float(np.sqrt(energy / varied.sum()) * np.clip(in_spikes / 0.05 - 2, 0, 1))
+def root_mean_square(values: Floats) -> float:
+    """Without overflow."""
+    largest = float(abs(values).max()) or 1.0
+    return largest * float(np.sqrt(np.mean((values / largest) ** 2)))
 
 
-def _patches(weights: Sparse, coordinates: Floats, joined: Indices) -> Indices:
-    """For some vertices, the nearest of those that are a few steps away."""
-    centres = joined[:: 1 + len(joined) // PATCHES] if len(joined) >= 2 * PATCH_SIZE else joined[:0]
-    reached = weights[centres].sign()
-    for _ in range(8):
-        if reached.nnz >= 1.3 * PATCH_SIZE * len(centres):
-            break
-        reached = (reached + reached @ weights).sign()
-    around = zip(centres, np.split(reached.indices, reached.indptr[1:-1]), strict=False)
-    return np.array(
-        [
-            near[np.argsort(np.linalg.norm(coordinates[near] - coordinates[centre], axis=1))[:PATCH_SIZE]]
-            for centre, near in around
-            if len(near) >= PATCH_SIZE
-        ]
-    )
-
-
-def _polynomial_contrasts(points: Floats) -> Floats:
-    """For each patch of `points` (patches, size, d), in its first three principal directions."""
-    local = np.linalg.svd(points - points.mean(axis=1, keepdims=True), full_matrices=False).U[..., :3]
-    local = np.pad(local, [(0, 0), (0, 0), (0, 3 - local.shape[2])])
-    design = np.stack([local[..., axes].prod(axis=2) for axes in MONOMIALS], axis=2)
-    return np.asarray(np.linalg.qr(design, mode="complete").Q[..., QUADRATICS:].mT)
+def _surveyed(sigma: float, variances: Floats, errors: Floats) -> Survey:
+    """From the contrasts' σ, and the patches' variances in units of its square."""
+    varied: Mask = variances > 0
+    if not sigma or not varied.any():
+        return Survey(sigma, 0 * variances, False, True)
+    typical = float(np.sqrt(np.median(variances[varied])))
+    odd = abs(np.log(np.maximum(variances / typical**2, 1e-300))) > ODD * errors
+    lowered = float(np.interp(typical, STEEP, (typical, 1)))
+    uneven = odd.sum() >= max(2, UNEVEN * len(odd))
+    resolved = typical > STEEP[0] / 2 or bool(np.median(errors) < UNRESOLVED)
+    return Survey(sigma * lowered, sigma * np.sqrt(variances), bool(uneven), resolved)

@@ -1,6 +1,6 @@
 """Frame shrinkage that judges each coefficient by the energy around it, since a feature shows in many atoms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,8 +9,10 @@ from tightframe_cli.arrays import Floats, Sparse
 from tightframe_cli.denoising.adaptive.smoother import cap_degrees
 from tightframe_cli.execution import parallel
 from tightframe_cli.frames.frame import Frame
+from tightframe_cli.graphs.graph import neighbour_means
 from tightframe_cli.operators.recurrence import multiply
 
+# Fitted on made-up jumps, bumps and chirps on surfaces.
 STRENGTHS = np.array([1.2, 2.6], np.float32)
 PARENT = 1 / 3  # the share of the next coarser band in the energy
 
@@ -30,6 +32,14 @@ class PooledShrinkage:
         neighbourhoods = (weights + sp.diags_array(own, format="csr")).astype(np.float32)
         energies = [multiply(neighbourhoods, band[:, None] ** 2) for band in frame.atom_norms.reshape(-1, n)]
         return cls(frame, neighbourhoods, np.array(energies) + np.float32(1e-20))
+
+    def weighted(self, precision: Floats) -> "PooledShrinkage":
+        """For the noise variance 1/`precision`. An atom gets its mean nearby, over wider areas in coarser bands."""
+        variance, energies = 1 / precision[:, None], []
+        for energy in self.noise_energy[::-1]:
+            variance = neighbour_means(self.neighbourhoods, variance)
+            energies.append(energy * variance)
+        return replace(self, noise_energy=np.array(energies[::-1], np.float32))
 
     def __call__(self, signals: Floats) -> Floats:
         """An estimate for each strength t: (..., n) → (strengths, ..., n)."""

@@ -1,0 +1,176 @@
+"""Finding each reading's weight: the kind of noise, its level, and the outliers.
+
+A first look uses only local contrasts. Where it finds uneven noise, a first estimate of the signal gives better
+residuals and a second look. Even noise, which is the usual case, costs one estimate.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tightframe_cli.arrays import Floats
+from tightframe_cli.denoising.adaptive.column import Column, Estimate, estimate_all
+from tightframe_cli.denoising.adaptive.sites import Readings
+from tightframe_cli.denoising.adaptive.toolkit import Toolkit
+from tightframe_cli.denoising.noise.anscombe import LEAST_SIGMA
+from tightframe_cli.denoising.noise.gauge import NoiseGauge, Survey
+from tightframe_cli.denoising.noise.outliers import LEAST, Outliers, extreme_size, find_outliers
+from tightframe_cli.denoising.noise.profile import NoiseKind, are_counts, are_whole, fit_profile
+from tightframe_cli.denoising.observations import NoiseModel
+from tightframe_cli.graphs.graph import Graph, neighbour_means
+from tightframe_cli.options import Noise
+
+PILOT_STEPS = 3  # of averaging over neighbours, for a first idea of the signal
+PROFILE_STEP = 0.5  # the step in log σ that the profile's filter does not cross; fitted on noise with sharp borders
+CAUTION = 1.12  # on a fitted profile: too low a level lets noise through, and too high a one only smooths a little more
+TRUSTED = 0.06  # degrees of freedom per reading, up to which an estimate's residuals show the noise
+FEWEST_PEAKS, LARGEST_PEAK = 3, 1000  # outliers that may be the signal's peaks: how many, and up to how many σ
+HEAVY_TAIL = 1.4  # the most that the plain σ exceeds the robust one, once outliers are gone
+SKEW = 0.35  # counts; added to σ, it makes 5σ about as rare for Poisson noise as it is for Gaussian
+
+
+@dataclass(frozen=True)
+class Look:
+    """A column at first sight."""
+
+    readings: Readings
+    noise: NoiseModel
+    means: Floats  # of each site's neighbours
+    roughness: float
+    screened: Floats  # the values without their plainest outliers
+    survey: Survey | None  # None where the user has described the noise
+
+
+@dataclass(frozen=True, eq=False)
+class Reweighting:
+    graph: Graph
+    tools: Toolkit
+    gauge: NoiseGauge
+
+    def __call__(self, readings: list[Readings], noise: NoiseModel) -> list[tuple[Column, Estimate, Survey | None]]:
+        looks = self._look(readings, noise)
+        columns = [self._first_guess(look) for look in looks]
+        results = []
+        for look, column, found in zip(looks, columns, estimate_all(self.tools, self.graph.components, columns), strict=True):
+            if column.kind == NoiseKind.COUNTS:
+                fitted = self._estimated(self._counts(look, found.clean))
+            else:
+                fitted = self._with_profile(look, column, found) or self._with_true_peaks(column, found)
+            results.append((*fitted, look.survey))
+        return results
+
+    def _look(self, readings: list[Readings], noise: NoiseModel) -> list[Look]:
+        weights, values = self.graph.weights, np.column_stack([each.values for each in readings])
+        means, roughness = neighbour_means(weights, values).T.copy(), self.gauge.roughness(values)
+        looks = []
+        for number, each in enumerate(readings):
+            scale = max(roughness[number], LEAST_SIGMA * are_whole(each.values))
+            outliers = find_outliers(weights, each.values, means[number], scale, extreme_size(len(values)))
+            looks.append(Look(each, noise, means[number], scale, outliers.replaced(each.values), None))
+        if noise.sigma is not None or noise.kind == Noise.POISSON:
+            return looks
+        surveys = self.gauge.survey(np.column_stack([look.screened for look in looks]))
+        return [replace(look, survey=survey) for look, survey in zip(looks, surveys, strict=True)]
+
+    def _first_guess(self, look: Look) -> Column:
+        counts = look.noise.kind == Noise.POISSON
+        if look.noise.kind == Noise.AUTO and look.survey and self.gauge.patches and (look.readings.weights == 1).all():
+            counts = are_counts(look.screened, self.gauge.patches.vertices, look.survey.patches)
+        return self._counts(look, self._blurred(look)) if counts else self._even(look)
+
+    def _with_true_peaks(self, column: Column, found: Estimate) -> tuple[Column, Estimate]:
+        """What stands out on a rough signal may be its peaks. They get their weight back if that clearly lowers SURE."""
+        count = len(column.outliers.vertices)
+        if not column.peaks or count < FEWEST_PEAKS or not found.levels.all():
+            return column, found
+        plain, other = self._estimated(replace(column, outliers=column.outliers.beyond(LARGEST_PEAK)))
+
+        def sure(column: Column, estimate: Estimate) -> float:
+            residuals = np.delete(column.values - estimate.clean, column.outliers.vertices)
+            squares = np.sum((residuals / np.delete(found.levels, column.outliers.vertices)) ** 2)
+            return float(squares + 2 * (estimate.freedom + len(column.outliers.vertices)))
+
+        return (plain, other) if sure(plain, other) < sure(column, found) - np.sqrt(count) else (column, found)
+
+    def _with_profile(self, look: Look, even: Column, found: Estimate) -> tuple[Column, Estimate] | None:
+        """The estimate under uneven noise, if the residuals bear that out."""
+        if not (look.noise.kind == Noise.AUTO and look.survey and look.survey.may_be_uneven):
+            return None
+        column = even
+        if found.freedom > TRUSTED * len(found.clean):  # the estimate may have kept the noise where it is loud
+            contrasts = look.screened - neighbour_means(self.graph.weights, look.screened[:, None])[:, 0]
+            if not (first := self._uneven(look, contrasts, self._blurred(look))):
+                return None
+            column, found = self._estimated(first)
+        # The response to a probe stands in for the part of the noise that went into the estimate.
+        residuals = column.outliers.replaced(column.values) - found.clean + found.responses[0]
+        second = self._uneven(look, residuals, found.clean)
+        return second and self._estimated(second)
+
+    def _estimated(self, column: Column) -> tuple[Column, Estimate]:
+        return column, estimate_all(self.tools, self.graph.components, [column])[0]
+
+    def _even(self, look: Look) -> Column:
+        """One σ at weight 1: as given, or from the survey, unless replicates contradict that."""
+        readings, spread = look.readings, look.readings.weights**-0.5
+        if look.survey is None:
+            kind = NoiseKind.EVEN if readings.replicates or spread.min() == spread.max() else NoiseKind.GIVEN
+            return self._column(look, kind, (look.noise.sigma or 0) * spread, estimated=False)
+        sigma = look.survey.sigma / np.sqrt(np.mean(spread**2))
+        if look.noise.despike and len(look.survey.patches):  # then a heavy tail is noise, and needs its plain variance
+            sigma *= np.clip(np.median(look.survey.patches) / (look.survey.sigma or 1), 1, HEAVY_TAIL)
+        if readings.replicates and abs(sigma - readings.scatter) > readings.scatter * np.sqrt(2 / readings.replicates):
+            return self._column(look, NoiseKind.EVEN, readings.scatter * spread, estimated=False)
+        return self._column(look, NoiseKind.EVEN, sigma * spread, estimated=True)
+
+    def _counts(self, look: Look, rates: Floats) -> Column:
+        """A rate's variance is the rate over the exposure. Low rates get more, or a lone count would be a feature."""
+        exposure = look.readings.weights
+        levels = np.sqrt(np.maximum(rates, LEAST_SIGMA**2 / exposure.mean()) / exposure)
+        outliers = self._outliers(look, np.maximum(levels, LEAST_SIGMA / exposure) + SKEW / exposure)
+        return Column(look.readings.values, exposure, NoiseKind.COUNTS, levels, False, outliers, peaks=False)
+
+    def _uneven(self, look: Look, residuals: Floats, signal: Floats) -> Column | None:
+        """The residuals' profile unless it is even, scaled down if the patches show that part of them is signal."""
+        assert look.survey is not None
+        assert self.gauge.patches is not None
+        unit, spread, signs = look.survey.sigma, look.readings.weights**-0.5, self.tools.signs[0]
+        freedom = float(signs @ self._smooth(signs, None))
+        profile = fit_profile(residuals / (unit * spread), signal, self._smooth, freedom)
+        if profile.kind == NoiseKind.EVEN:
+            return None
+        levels, varied = profile.levels * spread, look.survey.patches > 0
+        in_patches = np.sqrt(np.mean(levels[self.gauge.patches.vertices] ** 2, axis=1))
+        share = float(np.median((look.survey.patches / unit / in_patches)[varied]))
+        levels = unit * levels * np.interp(share, (0.7, 0.85), (share, 1))
+        levels = CAUTION * np.maximum(levels, neighbour_means(self.graph.weights, levels[:, None])[:, 0])
+        return self._column(look, profile.kind, np.maximum(levels, _least_level(look.screened)), estimated=False)
+
+    def _column(self, look: Look, kind: NoiseKind, levels: Floats, estimated: bool) -> Column:
+        """Even noise has its outliers judged by the signal's roughness too, which σ may lie far below."""
+        scale = np.maximum(levels, look.roughness) if kind in (NoiseKind.EVEN, NoiseKind.GIVEN) else levels
+        outliers, peaks = self._outliers(look, scale), not look.noise.despike
+        return Column(look.readings.values, look.readings.weights, kind, levels, estimated, outliers, peaks)
+
+    def _outliers(self, look: Look, scale: Floats) -> Outliers:
+        """With --despike the lesser ones of a heavy tail lose their weight too."""
+        size = LEAST if look.noise.despike else extreme_size(len(scale))
+        return find_outliers(self.graph.weights, look.readings.values, look.means, scale, size)
+
+    def _blurred(self, look: Look) -> Floats:
+        sums = np.column_stack([look.screened, np.ones(len(look.screened))]) * look.readings.weights[:, None]
+        for _ in range(PILOT_STEPS):
+            sums = (sums + 4 * neighbour_means(self.graph.weights, sums)) / 5
+        return np.asarray(sums[:, 0] / sums[:, 1])
+
+    def _smooth(self, signal: Floats, pilot: Floats | None) -> Floats:
+        guide = None if pilot is None else pilot.astype(np.float32)
+        return self.tools.smoother.low_pass(signal.astype(np.float32), guide, PROFILE_STEP)[-1].astype(float)
+
+
+def _least_level(values: Floats) -> float:
+    """Where many readings share one value, about half the step to the next, so that one such step is no feature."""
+    distinct, counts = np.unique(values, return_counts=True)
+    if 10 * counts.max() < len(values) or len(distinct) < 2:
+        return 0.0
+    return LEAST_SIGMA * float(np.partition(abs(distinct - distinct[counts.argmax()]), 1)[1])
