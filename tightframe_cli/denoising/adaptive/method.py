@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Mask
-from tightframe_cli.denoising.adaptive.column import Column, Estimate
+from tightframe_cli.denoising.adaptive.weighted import Column, Estimate
 from tightframe_cli.denoising.adaptive.mixing import MOST_PROBES, probe_count
 from tightframe_cli.denoising.adaptive.reweighting import Reweighting
 from tightframe_cli.denoising.adaptive.risk import Risk, estimate_risk

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tightframe_cli.arrays import Floats
-from tightframe_cli.denoising.adaptive.column import Column, Estimate, estimate_all
+from tightframe_cli.denoising.adaptive.weighted import Column, Estimate, estimate_all
 from tightframe_cli.denoising.adaptive.sites import Readings
 from tightframe_cli.denoising.adaptive.toolkit import Toolkit
 from tightframe_cli.denoising.noise.anscombe import LEAST_SIGMA
@@ -103,7 +103,8 @@ class Reweighting:
                 return None
             column, found = self._estimated(first)
         # The response to a probe stands in for the part of the noise that went into the estimate.
-        residuals = column.outliers.replaced(column.values) - found.clean + found.responses[0]
+        residuals = column.values - found.clean + found.responses[0]
+        residuals[column.outliers.vertices] = found.levels[column.outliers.vertices]
         second = self._uneven(look, residuals, found.clean)
         return second and self._estimated(second)
 
@@ -148,8 +149,9 @@ class Reweighting:
 
     def _column(self, look: Look, kind: NoiseKind, levels: Floats, estimated: bool) -> Column:
         """Even noise has its outliers judged by the signal's roughness too, which σ may lie far below."""
-        scale = np.maximum(levels, look.roughness) if kind in (NoiseKind.EVEN, NoiseKind.GIVEN) else levels
-        outliers, peaks = self._outliers(look, scale), not look.noise.despike
+        is_plain = kind in (NoiseKind.EVEN, NoiseKind.GIVEN)
+        scale = np.maximum(levels, look.roughness) if is_plain else levels
+        outliers, peaks = self._outliers(look, scale), is_plain and not look.noise.despike
         return Column(look.readings.values, look.readings.weights, kind, levels, estimated, outliers, peaks)
 
     def _outliers(self, look: Look, scale: Floats) -> Outliers:

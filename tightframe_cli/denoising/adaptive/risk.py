@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tightframe_cli.arrays import Floats
-from tightframe_cli.denoising.adaptive.column import Column, Estimate
+from tightframe_cli.denoising.adaptive.weighted import Column, Estimate
 from tightframe_cli.denoising.noise.gauge import root_mean_square
 from tightframe_cli.denoising.noise.profile import NoiseKind
 

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
-from tightframe_cli.denoising.noise.patches import Patches
+from tightframe_cli.denoising.noise.nugget import Patches
 from tightframe_cli.graphs.graph import at_edges
 
 SAMPLE = 2**14  # vertices; more would change σ by under 1%
