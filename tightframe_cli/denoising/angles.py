@@ -100,7 +100,14 @@ class Angles:
             estimate = np.where(kept, block.values, estimate)
         found = Denoised(estimate, sigma, x.risk + y.risk, outliers, period=np.full(len(sigma), circle.period))
         found = replace(found, noise=np.full(len(sigma), "even, on angles", object), remarks=x.remarks)
-        if x.error is None or y.error is None or x.lower is None or x.upper is None or y.lower is None or y.upper is None:
+        if (
+            x.error is None
+            or y.error is None
+            or x.lower is None
+            or x.upper is None
+            or y.lower is None
+            or y.upper is None
+        ):
             return found
         # The delta method: an error along the circle, magnified where the directions disagree and their mean is short.
         gain = circle.radius / np.maximum(np.hypot(x.estimate, y.estimate), 1e-9 * circle.radius)

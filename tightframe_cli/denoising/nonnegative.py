@@ -40,7 +40,9 @@ class NeverNegative:
             return None if array is None else np.maximum(array, floor)
 
         estimate = np.maximum(found.estimate, floor)
-        return replace(found, estimate=estimate, rate=raised(found.rate), lower=raised(found.lower), upper=raised(found.upper))
+        return replace(
+            found, estimate=estimate, rate=raised(found.rate), lower=raised(found.lower), upper=raised(found.upper)
+        )
 
 
 def _rests_on_zero(values: Floats) -> Mask:

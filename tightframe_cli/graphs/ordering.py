@@ -26,7 +26,10 @@ def order_by_structure(weights: Sparse) -> Indices:
         return np.asarray((numbers ^ (numbers >> 29)) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(1))
 
     edges = scrambled(scrambled(weights.data.view(np.uint64))) | np.uint64(1)
-    matrix, colours = sp.csr_array((edges, weights.indices, weights.indptr), weights.shape), np.ones(weights.shape[0], np.uint64)
+    matrix, colours = (
+        sp.csr_array((edges, weights.indices, weights.indptr), weights.shape),
+        np.ones(weights.shape[0], np.uint64),
+    )
     for _ in range(REFINEMENTS):
         colours = scrambled(scrambled(colours) + matrix @ colours)
     return np.argsort(colours, kind="stable")

@@ -136,7 +136,9 @@ def run_recipe(task: Task, signals: Floats) -> Fit:
     """Denoise centred `signals` (s, n), whose noise has the variance 1/`task.tools.precision`, or 1."""
     tools, (count, n) = task.tools, signals.shape
     nudges = NUDGE * np.vstack([0 * tools.signs[0], tools.signs])
-    runs = signals.astype(np.float32, order="C")[:, None] + (nudges if tools.whitening is None else nudges / tools.whitening)
+    runs = signals.astype(np.float32, order="C")[:, None] + (
+        nudges if tools.whitening is None else nudges / tools.whitening
+    )
     # These need no pilot, so all signals share their sparse products.
     kriged = [tools.kriging(runs, np.ones(count))] if tools.kriging else []
     unguided = [*tools.shrinkage(runs), *tools.diffusion(runs)]
@@ -154,7 +156,12 @@ def run_recipe(task: Task, signals: Floats) -> Fit:
         for step in parallel.tracked(STEPS, len(STEPS), "Denoising"):
             mixture = step(these, mixture)
         change[part], freedom[part], variance[part] = mixture.change, mixture.freedom, mixture.variance
-    return Fit(change[:, 0], (nudges[1:] / (1 if tools.whitening is None else tools.whitening) + change[:, 1:] - change[:, :1]) / NUDGE, freedom, variance)
+    return Fit(
+        change[:, 0],
+        (nudges[1:] / (1 if tools.whitening is None else tools.whitening) + change[:, 1:] - change[:, :1]) / NUDGE,
+        freedom,
+        variance,
+    )
 
 
 def _snapped(smoothed: Floats, pilot: Floats, probes: int) -> Floats:

@@ -51,7 +51,9 @@ class Reweighting:
         looks = self._look(readings, noise)
         columns = [self._first_guess(look) for look in looks]
         results = []
-        for look, column, found in zip(looks, columns, estimate_all(self.tools, self.graph.components, columns), strict=True):
+        for look, column, found in zip(
+            looks, columns, estimate_all(self.tools, self.graph.components, columns), strict=True
+        ):
             if column.kind == NoiseKind.COUNTS:
                 fitted = self._estimated(self._counts(look, found.clean))
             else:

@@ -66,9 +66,7 @@ class NoiseGauge:
             return [Survey(float(sigma), np.zeros(0), False, True) for sigma in sigmas]
         units = np.where(sigmas > 0, sigmas, 1)
         variances, errors = self.patches(signals / units)
-        return [
-            _surveyed(float(sigma), *column) for sigma, *column in zip(sigmas, variances.T, errors.T, strict=True)
-        ]
+        return [_surveyed(float(sigma), *column) for sigma, *column in zip(sigmas, variances.T, errors.T, strict=True)]
 
     def roughness(self, signals: Floats) -> Floats:
         """How far a reading usually lies from its neighbours' mean, in each column. Among ties it is the plain scale."""

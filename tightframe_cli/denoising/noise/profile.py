@@ -87,7 +87,10 @@ def _by_level(sizes: Floats, signal: Floats, least: float) -> Profile:
     centres, means = (np.bincount(bins, each) / np.bincount(bins) for each in (signal, sizes))
     if len(centres) > 2 and means[-1] > means[-2] > means[-3]:  # a level that rises goes on rising
         slope = (means[-1] - means[-3]) / (centres[-1] - centres[-3])
-        centres, means = np.append(centres, signal.max()), np.append(means, means[-1] + slope * (signal.max() - centres[-1]))
+        centres, means = (
+            np.append(centres, signal.max()),
+            np.append(means, means[-1] + slope * (signal.max() - centres[-1])),
+        )
     return Profile(NoiseKind.LEVEL, np.maximum(np.interp(signal, centres, means), least), len(centres))
 
 
