@@ -1,7 +1,7 @@
 """A geometry as the user gives it, and the graph and frames that are built from it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from scipy.sparse import coo_array
@@ -22,6 +22,7 @@ class Rows:
     ids: Texts | None = None
     id_name: str = "id"
     from_edges: bool = False  # an edge list names only the vertices that have an edge
+    unplaced: tuple[str, ...] = ()  # the ids of further rows, which were left out for lack of coordinates
 
 
 @dataclass(frozen=True)
@@ -68,10 +69,17 @@ class Stage:
     graph: Part[Graph]
     spectral: Part[SpectralFrame] | None = None
     haar: Part[HaarFrame] | None = None
+    axes: tuple[str, ...] = ()  # this and the next three are the geometry's
+    unit: str | None = None
+    crs: str | None = None
+    embedded: bool = False
 
     def parts(self) -> dict[str, Part[Any]]:
         named = {"graph": self.graph, "spectral": self.spectral, "haar": self.haar}
         return {name: part for name, part in named.items() if part}
+
+    def described_as(self, geometry: Geometry) -> "Stage":
+        return replace(self, axes=geometry.axes, unit=geometry.unit, crs=geometry.crs, embedded=geometry.embedded)
 
     def options(self) -> dict[str, Any]:
         return {name: value for part in self.parts().values() for name, value in part.options.items()}

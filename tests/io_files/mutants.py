@@ -13,8 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
+from tightframe_cli.commands.contents import describe
 from tightframe_cli.errors import InputError
-from tightframe_cli.io.inputs import describe, match_rows, open_columns, read_geometry
+from tightframe_cli.io.inputs import match_rows, open_columns, read_geometry
 from tightframe_cli.io.options import InputOptions
 from tightframe_cli.io.sources import open_source
 

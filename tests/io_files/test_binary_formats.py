@@ -18,8 +18,9 @@ from file_support import NAN, geometry, load, refusal, save, save_hdf5, save_mes
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
+from tightframe_cli.commands.contents import describe
 from tightframe_cli.io import stores
-from tightframe_cli.io.inputs import describe, open_columns
+from tightframe_cli.io.inputs import open_columns
 from tightframe_cli.io.options import InputOptions
 from tightframe_cli.io.sources import open_source
 

@@ -87,7 +87,8 @@ def test_the_id_option_must_name_a_column():
     save("p.csv", POINTS)
     assert "no column 'code' for --id" in refusal(load, "p.csv", save("v.csv", "id,v\n007,1\n"), id="code")
     assert "no column 'code' for --id" in refusal(geometry, "p.csv", id="code")
-    assert load("p.csv", save("w.csv", "v\n1\n2\n3\n"), id="id").ids == ["007", "NA", "7"]
+    assert "w.csv has no ids" in refusal(load, "p.csv", save("w.csv", "v\n1\n2\n3\n"), id="id")
+    assert load("p.csv", "w.csv").ids == ["007", "NA", "7"]
 
 
 def test_ids_beside_arrays():

@@ -157,8 +157,9 @@ def test_a_number_for_missing(caplog):
     save("v.csv", "v\n1.5\n-9999.0\n-9999\n")
     assert_array_equal(load(3, "v.csv", missing="-9999").cells.ravel(), [1.5, NAN, NAN])
     assert not caplog.records
-    load(3, "v.csv")
-    assert "--missing -9999" in caplog.text
+    assert_array_equal(load(3, "v.csv").cells.ravel(), [1.5, NAN, NAN])
+    assert "2 value(s) of -9999 count as missing; if they are data, give --keep -9999" in caplog.text
+    assert_array_equal(load(3, "v.csv", keep="-9999").cells.ravel(), [1.5, -9999, -9999])
 
 
 def test_a_first_row_that_is_missing_is_neither_a_comment_nor_units():

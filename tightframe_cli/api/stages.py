@@ -112,7 +112,7 @@ class Builder:
             graph, resolved = build_graph(points, asked)
             return Stage(geometry.rows, Part(graph, resolved.given(), key))
 
-        return self.cached("graph", key, build, None)
+        return self.cached("graph", key, build, None).described_as(geometry)
 
     def spectral_recipe(self) -> SpectralRecipe:
         """The given options, and for the others the stored frame's. It refuses those that contradict that frame."""

@@ -11,13 +11,13 @@ from tightframe_cli.api.classify import Classifier
 from tightframe_cli.api.job import spans
 from tightframe_cli.arrays import Indices
 from tightframe_cli.commands.columns import open_job, write_columns
-from tightframe_cli.commands.inputs import open_geometry
+from tightframe_cli.commands.inputs import open_geometry, result_header
 from tightframe_cli.denoising.method import Blocking
 from tightframe_cli.errors import InputError
 from tightframe_cli.execution import parallel
 from tightframe_cli.fingerprints import column_digests
 from tightframe_cli.io.inputs import describe_match, match_rows, open_columns
-from tightframe_cli.io.model import Columns, ResultBlock, ResultHeader
+from tightframe_cli.io.model import Columns, ResultBlock
 from tightframe_cli.io.options import GeometryOptions, JobOptions
 from tightframe_cli.options import Method
 
@@ -53,15 +53,7 @@ def classify_files(geometry: str, labels: str, options: GeometryOptions, method:
                 counts.update(complete=int(labelled.all(axis=0).sum()))
                 yield ResultBlock(estimate, scores=scores, labelled=labelled, digests=column_digests(given))
 
-        header = ResultHeader(
-            columns.rows,
-            columns.count,
-            classifier.options,
-            classifier.fingerprint,
-            columns.names,
-            columns.flat,
-            columns.classes,
-        )
+        header = result_header(builder, columns, classifier.options, classifier.fingerprint)
         write_columns(header, compute, source, job, options.reading)
     log.info("Method: %s, from %s labels", method, f"{counts['given']:,}")
     if counts["complete"]:

@@ -51,27 +51,34 @@ def narrowed(result: Columns, wanted: Columns) -> tuple[Columns, Indices]:
         return result, np.arange(result.count)
     numbers = np.array([own[name] for name in names])
     read, labelled = _picking(result.read, numbers), result.labelled and _picking(result.labelled, numbers)
-    return replace(result, count=len(numbers), names=np.array([*names], object), read=read, labelled=labelled), numbers
+    fields = {name: _picking(field, numbers) for name, field in result.fields.items()}
+    result = replace(result, read=read, labelled=labelled, fields=fields, names=np.array([*names], object))
+    return replace(result, count=len(numbers), times=None if result.times is None else result.times[numbers]), numbers
 
 
 def aligned(columns: Columns, model: Columns) -> Columns:
-    """`columns` in the shape of `model`. They pair by name if they can, else by position; a single one serves all."""
-    read = reader_by_row(model.rows, columns)
+    """`columns` in the shape of `model`."""
+    read = _picking(reader_by_row(model.rows, columns), paired(columns, model))
+    return replace(columns, rows=model.rows, count=model.count, names=model.names, read=read)
+
+
+def paired(columns: Columns, model: Columns) -> Indices:
+    """For each column of `model`, its partner: by name if all have one, else by position. A single one serves all."""
     theirs = _numbers_by_name(columns)
     ours = [] if model.names is None else column_names(model)
     shared = [name for name in ours if name in theirs]
     if ours and len(shared) == len(ours) == len(set(ours)):
-        numbers = np.array([theirs[name] for name in ours])
-    elif columns.count == 1:
-        numbers = np.zeros(model.count, int)
-    elif columns.count == model.count and all(theirs[name] == ours.index(name) for name in shared):
-        numbers = np.arange(model.count)
-    else:
-        raise InputError(
-            f"the {columns.count:,} columns of {columns.origin} pair with the {model.count:,} of {model.origin} "
-            "neither by name nor by position; pick the same ones from both with FILE::selector"
-        )
-    return replace(columns, rows=model.rows, count=model.count, names=model.names, read=_picking(read, numbers))
+        return np.array([theirs[name] for name in ours])
+    if columns.count == 1:
+        return np.zeros(model.count, int)
+    are_times = columns.times is not None and model.times is not None
+    if columns.count == model.count and all(theirs[name] == ours.index(name) for name in shared):
+        if not are_times or np.array_equal(np.asarray(columns.times), np.asarray(model.times)):
+            return np.arange(model.count)
+    raise InputError(
+        f"the {columns.count:,} columns of {columns.origin} pair with the {model.count:,} of {model.origin} "
+        "neither by name nor by position; pick the same ones from both with FILE::selector"
+    )
 
 
 def reader_by_row(rows: Rows, columns: Columns) -> Callable[[slice], Floats]:

@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
 
+import numpy as np
+
 from tightframe_cli.api.job import DenoisingJob
 from tightframe_cli.api.preparation import prepare_job
 from tightframe_cli.api.stages import describe_options
 from tightframe_cli.arrays import Floats
 from tightframe_cli.commands.columns import open_job, write_columns
-from tightframe_cli.commands.readings import open_readings
+from tightframe_cli.commands.inputs import result_header
+from tightframe_cli.commands.readings import Readings, open_readings
 from tightframe_cli.commands.summary import DenoiseSummary
 from tightframe_cli.errors import InputError
 from tightframe_cli.fingerprints import column_digests
@@ -48,10 +51,7 @@ def denoise_files(
         work = prepare_job(readings.builder, readings.values, asked, readings.side)
         resolved = {field.name: work.options[field.name] for field in fields(asked) if field.name in work.options}
         summary = DenoiseSummary(len(work.placement.rows), EstimatorOptions(**resolved))
-        columns = readings.columns
-        rows = work.places.rows if work.places else columns.rows
-        header = ResultHeader(rows, columns.count, work.options, work.fingerprint, columns.names, columns.flat)
-        header = replace(header, shown=_shown(work), places=work.places, grid=work.grid)
+        header = _header(readings, work)
 
         def compute(own: range) -> Iterator[ResultBlock]:
             with _kept_coefficients(readings.source, work, readings.builder.source) as kept:
@@ -60,6 +60,7 @@ def denoise_files(
                     yield ResultBlock(
                         **{name: array for name, array in vars(found).items() if name in STORED},
                         values=block if asked.keep_coefficients else None,
+                        filled=None if work.places or not is_hdf5 else np.isnan(block),
                         digests=column_digests(block) if is_hdf5 else None,
                     )
 
@@ -69,6 +70,13 @@ def denoise_files(
     }
     log.info("Method: %s", describe_options(shown).removeprefix("method "))
     summary.report()
+
+
+def _header(readings: Readings, work: DenoisingJob) -> ResultHeader:
+    header = replace(
+        result_header(readings.builder, readings.columns, work.options, work.fingerprint), shown=_shown(work)
+    )
+    return replace(header, rows=work.places.rows, places=work.places, grid=work.grid) if work.places else header
 
 
 def _shown(work: DenoisingJob) -> tuple[str, ...]:

@@ -7,13 +7,13 @@ import numpy as np
 
 from tightframe_cli.api.stages import describe_graph, describe_options
 from tightframe_cli.arrays import Floats
+from tightframe_cli.commands.contents import describe
 from tightframe_cli.commands.inputs import open_sources
 from tightframe_cli.commands.shards import ShardRecord
 from tightframe_cli.evaluation.tightness import band_energies, frame_bounds
 from tightframe_cli.frames.haar import HaarFrame
 from tightframe_cli.geometry import SpectralFrame
 from tightframe_cli.io import hdf5
-from tightframe_cli.io.inputs import describe
 from tightframe_cli.io.model import Source
 from tightframe_cli.io.options import InputOptions
 from tightframe_cli.io.store import own_result

@@ -1,17 +1,19 @@
 """Opening a command's inputs, after making sure that its output will not harm them."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from tightframe_cli.api.stages import Builder
 from tightframe_cli.errors import InputError
 from tightframe_cli.geometry import Geometry, Stage
 from tightframe_cli.io.atomic import check_output
 from tightframe_cli.io.inputs import read_geometry, read_tree
-from tightframe_cli.io.model import Source
+from tightframe_cli.io.model import Columns, ResultHeader, Source
 from tightframe_cli.io.options import GeometryOptions
-from tightframe_cli.io.sources import open_source
+from tightframe_cli.io.sources import open_inputs
 from tightframe_cli.io.store.cache import cached
 from tightframe_cli.io.store.stages import is_stage, read_stage
 
@@ -19,18 +21,7 @@ from tightframe_cli.io.store.stages import is_stage, read_stage
 @contextmanager
 def open_sources(output: str, *texts: str) -> Iterator[list[Source]]:
     """Each `FILE::selector`. Several may select from the one standard input."""
-    with ExitStack() as stack:
-        sources: list[Source] = []
-        for text in texts:
-            name, _, selector = text.partition("::")
-            if piped := next(
-                (s for s, t in zip(sources, texts, strict=False) if t.partition("::")[0] == name == "-"), None
-            ):
-                if not (selector or piped.selector):
-                    raise InputError("two inputs are both standard input; give one as a file, or select with -::NAME")
-                sources.append(Source(piped.name, piped.path, selector or None))
-            else:
-                sources.append(stack.enter_context(open_source(text)))
+    with open_inputs(*texts) as sources:
         check_output(output, sources)
         yield sources
 
@@ -42,6 +33,7 @@ def open_geometry(
     """The geometry, read, and the other inputs, opened."""
     tree = [options.frame.tree] if options.frame.tree else []
     with open_sources(output, geometry, *others, *tree) as (source, *rest):
+        rest = [replace(file, coordinates=source.selector) if file.path == source.path else file for file in rest]
         content: Geometry | Stage
         if not is_stage(source):
             content = read_geometry(source, options.reading, rest[0] if others else None)
@@ -51,3 +43,18 @@ def open_geometry(
             content = read_stage(source)
         hierarchy = read_tree(rest.pop(), content.rows, options.reading) if tree else None
         yield Builder(content, options, source, hierarchy, partial(cached, options.cache_dir)), rest
+
+
+def result_header(builder: Builder, columns: Columns, options: Mapping[str, Any], fingerprint: str) -> ResultHeader:
+    """That of a result for these columns, with what a writer needs to put it in their layout, or on the geometry."""
+    kept = {name: getattr(columns, name) for name in ("names", "flat", "classes", "times", "unit", "layout", "taken")}
+    content, source = builder.content, builder.source if isinstance(builder.source, Source) else None
+    if isinstance(content, Stage):
+        graph, source = content.graph.content, None
+        points = None if graph.points is None else graph.points[graph.vertex_of_row]
+        content = Geometry(
+            content.rows, points, None, graph.metric == "haversine", content.axes, content.unit, content.crs
+        )
+    return ResultHeader(
+        columns.rows, columns.count, options, fingerprint, geometry=content, geometry_source=source, **kept
+    )

@@ -63,6 +63,7 @@ class ShardRecord:
             count=len(own),
             options={**whole.options, "shard": asdict(self)},
             names=None if whole.names is None else whole.names[own.start : own.stop],
+            times=None if whole.times is None else whole.times[own.start : own.stop],
             flat=whole.flat and bool(own),
         )
 

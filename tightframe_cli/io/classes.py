@@ -12,6 +12,10 @@ def is_text(array: NDArray[Any]) -> bool:
     return array.dtype.kind == "O"
 
 
+def is_whole(cells: NDArray[Any]) -> bool:
+    return cells.dtype.kind in "iu" or (cells.dtype.kind == "f" and bool((cells == np.floor(cells)).all()))
+
+
 def is_present(labels: Floats | Texts) -> Mask:
     return np.asarray(labels != "" if is_text(labels) else ~np.isnan(labels))
 
@@ -39,5 +43,6 @@ def as_texts(array: NDArray[Any]) -> Texts:
     """Numbers as people write them: 7.0 is `7`, and NaN is empty."""
     if is_text(array):
         return array
-    cells = [repr(cell).removesuffix(".0") if cell == cell else "" for cell in array.ravel().tolist()]
-    return np.array(cells, dtype=object).reshape(array.shape)
+    distinct, codes = np.unique(array, return_inverse=True)
+    cells = [repr(cell).removesuffix(".0") if cell == cell else "" for cell in distinct.tolist()]
+    return np.array(cells, dtype=object)[codes.reshape(array.shape)]

@@ -1,8 +1,10 @@
 """Turns what a library raises on a bad file into a message for its user."""
 
 import traceback
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from tightframe_cli.errors import InputError
 
@@ -28,6 +30,19 @@ def reading(name: str, only: str = "") -> Iterator[None]:
         raise damaged(name, " ".join(str(error).split())[:160] or type(error).__name__) from None
 
 
+def apart(read: Callable[..., Any], *arguments: Any, **how: Any) -> Any:
+    """Call a library's reader in a process of its own, since it crashes on some damaged files."""
+    import multiprocessing
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+    context = multiprocessing.get_context("fork" if "fork" in multiprocessing.get_all_start_methods() else None)
+    with warnings.catch_warnings(action="ignore"), ProcessPoolExecutor(1, context) as process:
+        try:
+            return process.submit(read, *arguments, **how).result()
+        except BrokenExecutor:
+            raise ValueError("it cannot be parsed") from None
+
+
 def damaged(name: str, detail: str) -> InputError:
     return InputError(f"{name} is damaged or truncated ({detail}); copy or make it again")
 
@@ -40,4 +55,5 @@ def needing(extra: str | None, task: str) -> Iterator[None]:
     except ImportError as error:
         if extra is None:
             raise
-        raise InputError(f"{task} needs {error.name or extra}: pip install 'tightframe[{extra}]'") from None
+        remedy = f"install tightframe with its {extra} extra: pip install '.[{extra}]'"
+        raise InputError(f"{task} needs {error.name or extra}; {remedy}") from None

@@ -10,37 +10,41 @@ from tightframe_cli.arrays import Floats, Indices, Texts
 from tightframe_cli.errors import InputError
 from tightframe_cli.geometry import Geometry, Rows
 from tightframe_cli.io import names
-from tightframe_cli.io.classes import as_texts, classes_of, encode, is_text
-from tightframe_cli.io.damage import reading
-from tightframe_cli.io.ids import is_counter, is_whole
-from tightframe_cli.io.items import Cells, Column, Matrix, Table
+from tightframe_cli.io.cells import column_cells, without
+from tightframe_cli.io.classes import as_texts, classes_of, encode, is_text, is_whole
+from tightframe_cli.io.ids import is_counter
 from tightframe_cli.io.model import Source
-from tightframe_cli.io.options import InputOptions
-from tightframe_cli.io.readers.formats import open_item
-from tightframe_cli.io.selectors import find, pick, some
-from tightframe_cli.io.sheets import Request, column_numbers
+from tightframe_cli.io.readers.registry import open_contents
+from tightframe_cli.io.selectors import Found, find, patterns_of, pick, some
 from tightframe_cli.io.spelling import is_wordy
+from tightframe_cli.io.table import Cells, Column, Request, Table
 
 
-def read_edges(source: Source, options: InputOptions) -> Geometry:
+def is_edge_list(found: Found) -> bool:
+    titles = patterns_of(found.columns) if found.columns else [] if found.table.matrix else found.table.titles()
+    by_header = names.edge_ends(titles) and not (names.axes(titles) or found.table.geometry)
+    return found.path.rpartition("/")[2] in ("edges", "edge_index") or bool(by_header)
+
+
+def read_edges(request: Request) -> Geometry:
     """The vertices are sorted, so that the order of the edges does not matter."""
-    with open_item(source, "edges", options) as root, reading(source.name):
-        found = find(root, source, "edges")
-        table = _lengthwise(found.item).table() if isinstance(found.item, Matrix) else found.item
-        columns = pick(table, found.columns, source)[0] if found.columns else _usual_columns(table, source)
-        if len(columns) not in (2, 3):
-            raise InputError(
-                f"{source} has {len(columns)} column(s); an edge list has two of vertices, then any weights"
-            )
+    source = request.source
+    with open_contents(request) as contents:
+        found = find(contents, replace(request, options=replace(request.options, id=None)))
+        table = replace(found.table, index=None)
+        if table.matrix and table.length in (2, 3) and table.count > 3:  # as R and PyTorch Geometric store edges
+            table = table.turned()
+        columns = table.split()
+        picked = [columns[number] for number in pick(table, found.columns, source.name)] if found.columns else None
+        if len(columns := picked or _usual_columns(table, source)) not in (2, 3):
+            raise InputError(f"{source} has {len(columns)} column(s); an edge list has two of vertices, then weights")
         for column in columns[:2]:
             if not is_text(cells := column.read()) and not is_whole(cells[~np.isnan(cells)]):
-                raise InputError(
-                    f"{source}: the column {column.name} has decimals, so it holds no vertices; select two that do"
-                )
+                raise InputError(f"{source}: the column {column.name} has decimals; select two columns of vertices")
         ids, codes = _vertices([column.as_written() for column in columns[:2]], source)
-        request = Request(source, "edges", options)
-        weights = column_numbers(columns[2], table, request) if columns[2:] else np.ones(table.length)
-    check_weights(weights, lambda row: f"{source}, row {row + 1}")
+        weights = column_cells(columns[2], table, request) if columns[2:] else np.ones(table.length)
+    source.memo.clear()
+    check_weights(without(weights, request.options.missing), lambda row: f"{source}, row {row + 1}")
     adjacency = coo_array((weights, tuple(codes.reshape(2, -1))), shape=(len(ids), len(ids)))
     return Geometry(Rows(len(ids), ids, from_edges=True), adjacency=adjacency)
 
@@ -51,25 +55,20 @@ def check_weights(weights: Floats, place: Callable[[int], str]) -> None:
         raise InputError(f"{place(bad[0])}: the weight is {weight}, but weights must be finite and not negative")
 
 
-def _lengthwise(matrix: Matrix) -> Matrix:
-    """A row for each edge, also where R or PyTorch Geometric stored a column for each."""
-    rows, columns = matrix.store.shape
-    return replace(matrix, store=matrix.store.transpose()) if rows in (2, 3) and columns > 3 else matrix
-
-
 def _usual_columns(table: Table, source: Source) -> list[Column]:
-    columns = list(table.columns)
-    if len(columns) > 2 and table.named and names.is_often_id(columns[0].name) and is_counter(columns[0].read()):
+    columns, named = table.split(), table.named and not table.matrix
+    is_id = names.is_always_id(columns[0].name) or names.is_row_number(columns[0].name)
+    if len(columns) > 2 and is_id and is_counter(columns[0].read()):
         del columns[0]
     if len(columns) < 2:
         return columns
     ends = names.edge_ends([column.name for column in columns]) or [0, 1]
     rest = [column for number, column in enumerate(columns) if number not in ends and not column.problem]
-    weights = [column for column in rest if names.is_weight(column.name)]
+    weights = [column for column in rest if names.WEIGHTS & set(names.words(column.name)[-1:])]
     if len(weights) != 1:
-        rest = [column for column in rest if not (is_text(cells := column.read()) and is_wordy(cells))]
+        rest = [column for column in rest if not is_wordy(column.read())]
         weights = rest = [column for column in rest if not names.is_always_id(column.name)]
-        if len(rest) > 1 or (rest and table.named):
+        if len(rest) > 1 or (rest and named):
             both = f"{source}{'/' if source.selector else '::'}{columns[ends[0]].name},{columns[ends[1]].name}"
             raise InputError(
                 f"{source}: it is not clear whether {some(column.name for column in rest)} is a weight; "

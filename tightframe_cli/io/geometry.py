@@ -1,153 +1,208 @@
 """Points, an adjacency matrix or a mesh from a user's file."""
 
 import logging
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy.sparse import coo_array
 
-from tightframe_cli.arrays import Floats
 from tightframe_cli.errors import InputError
 from tightframe_cli.execution.resources import require_memory
 from tightframe_cli.geometry import Geometry, Rows
 from tightframe_cli.io import names
-from tightframe_cli.io.columns import peek
+from tightframe_cli.io.cells import fill_codes
+from tightframe_cli.io.columns import cell_place, reader
 from tightframe_cli.io.damage import reading
-from tightframe_cli.io.edges import check_weights, read_edges
-from tightframe_cli.io.items import Item, Table
+from tightframe_cli.io.edges import check_weights, is_edge_list, read_edges
+from tightframe_cli.io.ids import check_ids
 from tightframe_cli.io.model import Source
 from tightframe_cli.io.options import GeometryKind, InputOptions
-from tightframe_cli.io.readers.formats import forget_text, format_of, open_item
-from tightframe_cli.io.readings import choose
-from tightframe_cli.io.selectors import find, patterns_of
-from tightframe_cli.io.sheets import Request, Sheet
+from tightframe_cli.io.readers.registry import format_of, open_contents
+from tightframe_cli.io.roles import Roles, assign, key_of
+from tightframe_cli.io.selectors import Found, find, patterns_of, some
 from tightframe_cli.io.stores import REMEDY, Compressed
+from tightframe_cli.io.table import Purpose, Request, Table
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
-EDGE_EXTENSIONS = (".edges", ".edgelist")
 WIDE = 10  # with so many times more columns than rows, a matrix is likelier transposed than not
 
 
-def read_geometry(source: Source, options: InputOptions, values: Source | None = None) -> Geometry:
-    """The geometry in a user's file. A look at the `values` settles which axis is which, and which column has ids."""
-    if options.encoding and all(format_of(file) != "text" for file in (source, values) if file):
+def read_geometry(
+    source: Source, options: InputOptions, values: Source | None = None, axes: Sequence[str] | None = None
+) -> Geometry:
+    """The geometry in a file. A look at the `values` settles which axis is which, and which column has the ids.
+
+    Without a selector, a table that has all of `axes` gives those columns.
+    """
+    if options.encoding and axes is None and all(format_of(file) != "text" for file in (source, values) if file):
         raise InputError(f"--encoding has no effect on {source.name}, which is not text; leave it out")
-    try:
-        is_named = Path(source.name).suffix.lower() in EDGE_EXTENSIONS
-        if options.as_ != GeometryKind.EDGES and (options.as_ or not is_named):
-            with open_item(source, "geometry", options) as root:
-                if options.as_ or not _is_edge_list(root, source):
-                    return _from_sheet(_sheet(root, source, options, values))
-        if options.id and not values:
-            raise InputError("--id has no effect on an edge list; give it with the values")
-        return read_edges(source, options)
-    finally:
-        if values is None or format_of(values) != "text":
-            forget_text()
-
-
-def _is_edge_list(root: Item, source: Source) -> bool:
-    with reading(source.name):
-        found = find(root, source, "geometry")
-    titles = [column.name for column in found.item.columns] if isinstance(found.item, Table) else []
-    titles = patterns_of(found.columns) if found.columns else titles
-    has_axes = names.lon_lat(titles) or names.x_y_z(titles)
-    return found.path.rpartition("/")[2] in ("edges", "edge_index") or bool(names.edge_ends(titles) and not has_axes)
-
-
-def _sheet(root: Item, source: Source, options: InputOptions, values: Source | None) -> Sheet:
-    glimpse = peek(values, options) if values else None
-    other, lengths, may_turn = (
-        (glimpse.rows, glimpse.lengths, glimpse.may_turn) if glimpse else (None, frozenset(), False)
-    )
-    key = glimpse.key if glimpse and values and values.path != source.path and not options.id else None
-    request = Request(source, "geometry", options, key or other)
-    sheet = choose(root, request, lambda sheet: not lengths or sheet.rows.count in lengths)
-    if not sheet.matrix.flat and _needs_turning(sheet, lengths, square=may_turn and len(lengths) == 1):
-        sheet = sheet.transpose()
-    elif options.transpose and values and other and not may_turn:
-        raise InputError(f"--transpose has no effect on {source} and {values}; leave it out")
-    sheet.check_id(required=values is None, expected=other is not None and other.ids is not None)
-    sheet.tell()
-    return sheet
-
-
-def _needs_turning(sheet: Sheet, lengths: frozenset[int], square: bool) -> bool:
-    """Whether the points run along the second axis. `lengths` are the numbers of rows that the values can have."""
-    source, options = sheet.request.source, sheet.request.options
-    rows, columns = sheet.matrix.store.shape
-    if not sheet.is_bare:
-        return options.transpose and not lengths and sheet.request.other is None
-    as_it_is, turned = rows in lengths, columns in lengths
-    if options.transpose:
-        return turned or not as_it_is
-    if sheet.matrix.unmarked:
-        either = (as_it_is and turned and columns > max(rows, 3)) or (not lengths and columns > WIDE * rows)
-        if (either and not options.as_) or (turned and not as_it_is and square):
-            raise InputError(
-                f"{source} has the shape ({rows}, {columns}), and nothing tells which axis runs over the points; "
-                "give --transpose if it is the second, as R writes it"
-                + (", or --as points if it is the first" * either)
-            )
-    return turned and not as_it_is
-
-
-def _from_sheet(sheet: Sheet) -> Geometry:
-    source, kind = sheet.request.source, sheet.request.options.as_
-    store, name = sheet.matrix.store, sheet.found.path.rpartition("/")[2]
-    is_square, is_sparse = store.shape[0] == store.shape[1], isinstance(store, Compressed)
-    if kind is None and is_square and name.endswith("distances"):
-        raise InputError(f"{source} holds distances, and weights must grow with likeness; select the connectivities")
-    is_named = kind is None and not sheet.found.columns and name in ("adjacency", "connectivities")
-    if kind == GeometryKind.ADJACENCY or is_named or (kind is None and is_square and is_sparse and name != "points"):
-        if not is_square:
-            raise InputError(f"{source} has the shape {store.shape}, but an adjacency matrix is square")
-        return Geometry(sheet.rows, adjacency=_adjacency(sheet))
-
-    points = sheet.cells(slice(None))
-    is_open = kind is None and name != "points" and not sheet.found.columns and is_square and len(points) > 1
-    if is_open and np.allclose(points, points.T, rtol=1e-6, atol=0):
-        raise InputError(f"{source} is square and symmetric; say what it is with --as adjacency or --as points")
-    if not (finite := np.isfinite(points)).all():
-        row, column = np.argwhere(~finite)[0]
-        problem = "missing" if np.isnan(points[row, column]) else "infinite"
-        raise InputError(f"{sheet.place(row, column)}: the coordinate is {problem}; mend the row or remove it")
-    geometry = Geometry(sheet.rows, points)
-    if sheet.names is not None and (order := names.lon_lat(list(sheet.names))):
-        if sheet.count == 2:
-            geometry = replace(geometry, points=np.ascontiguousarray(points[:, order]), lonlat=True)
+    with ExitStack() as stack, reading(source.name):
+        theirs, other = _look_at(values, options, stack) if values else (None, None)
+        request = Request(source, "geometry", options, other)
+        is_shared = values is not None and values.path == source.path
+        is_named = Path(source.name.removesuffix(".gz")).suffix.lower() in (".edges", ".edgelist")
+        is_edges = options.as_ == GeometryKind.EDGES or (is_named and not options.as_)
+        if not is_edges:
+            found = _placing(theirs, source) if is_shared else None
+            found = found or find(stack.enter_context(open_contents(request)), request)
+        if is_edges or (not options.as_ and is_edge_list(found)):
+            if options.id and not values:
+                raise InputError("--id has no effect on an edge list; give it with the values")
+            return read_edges(replace(request, purpose="edges"))
+        if axes and not (found.columns or found.table.geometry) and all(found.picked_by(axis) for axis in axes):
+            found = replace(found, columns=",".join(f'"{axis}"' for axis in axes))
+        same_part = is_shared and theirs and theirs.path == found.path
+        estimated = found.picked_by(theirs.columns) if same_part and theirs else []
+        if found.table.geometry and not found.columns:
+            geometry = _given(found, request, estimated)
         else:
-            logger.warning("%s: beside other coordinates, degrees count as plain numbers", source)
-    if isinstance(table := sheet.found.item, Table) and table.sides and not (kind or sheet.found.columns):
-        with reading(source.name):
-            sides = table.sides()
-            sides = np.sort(np.ravel_multi_index(np.sort(sides, axis=1).T, (len(points),) * 2))
-        sides = sides[np.diff(sides, prepend=-1) > 0]  # `np.unique` would hash them, which takes ten times as long
-        geometry = replace(geometry, adjacency=_undirected(*np.divmod(sides, len(points)), len(points)))
+            table = _oriented(assign(found, request, estimated), theirs and theirs.table, request)
+            geometry = _from_matrix(table, found, request)
+        if options.id and not values and axes is None and names.plain(geometry.rows.id_name) != names.plain(options.id):
+            raise InputError(
+                f"{source.name} has no column {options.id!r} for --id; `tightframe info` lists what it has"
+            )
+    if not is_shared:
+        source.memo.clear()
+    return _placed(geometry, request)
+
+
+def _look_at(values: Source, options: InputOptions, stack: ExitStack) -> tuple[Found | None, Rows | None]:
+    """The table of the values or labels, and its rows. What is wrong with it is reported when it is opened."""
+    purposes: tuple[Purpose, ...] = ("values", "labels")
+    for request in (Request(values, purpose, options) for purpose in purposes):
+        with suppress(InputError), reading(values.name):
+            table = (found := find(stack.enter_context(open_contents(request)), request)).table
+            rows = (
+                replace(table, index=key_of(found, request)).rows if table.matrix else Roles(found, request).stations()
+            )
+            return found, replace(rows, count=rows.count * table.certain)
+    return None, None
+
+
+def _placing(values: Found | None, source: Source) -> Found | None:
+    """The values' own table, if its format places the rows, and GEOMETRY selects nothing else."""
+    if not (values and values.table.geometry and (values.table.matrix or not source.selector)):
+        return None
+    selected = sorted(map(names.plain, patterns_of(source.selector or "")))
+    is_same = not selected or selected == sorted(map(names.plain, values.table.geometry().axes))
+    return replace(values, columns=None) if is_same else None
+
+
+def _given(found: Found, request: Request, estimated: Sequence[str]) -> Geometry:
+    """The geometry that the format defines. Coordinates that are being estimated are not used."""
+    assert found.table.geometry
+    geometry, source = found.table.geometry(), request.source
+    if key := key_of(found, request):
+        check_ids(key, source.name)
+    geometry = replace(geometry, rows=replace(found.table, index=key).rows)
+    if geometry.adjacency is not None:
+        check_weights(geometry.adjacency.data, lambda entry: f"{source}, edge {entry + 1}")
+    if request.options.as_ == GeometryKind.POINTS and geometry.points is not None:
+        geometry = replace(geometry, adjacency=None)
+    kept = [number for number, axis in enumerate(geometry.axes) if axis not in estimated]
+    if geometry.points is not None and len(kept) < len(geometry.axes) and (kept or geometry.adjacency is not None):
+        points, axes = geometry.points[:, kept] if kept else None, tuple(geometry.axes[number] for number in kept)
+        geometry = replace(geometry, points=points, axes=axes, lonlat=False, shapes=geometry.shapes if kept else None)
+    ids = f"; ids: {key.name or 'row names'}" if key else ""
+    log.info("Coordinates: %s in %s%s", some(geometry.axes) or found.path or "none", source.name, ids)
     return geometry
 
 
-def _undirected(first: Floats, second: Floats, count: int) -> coo_array:
-    ends = (np.concatenate([first, second]), np.concatenate([second, first]))
-    return coo_array((np.ones(len(ends[0])), ends), shape=(count, count))
+def _oriented(table: Table, values: Table | None, request: Request) -> Table:
+    """With a row for each point. Only --transpose and HDF5, which R writes transposed, turn both inputs."""
+    source, options, rows, columns = request.source, request.options, table.length, table.count
+    require_memory(16 * (rows + columns), f"{source}, of shape ({rows}, {columns}),", REMEDY)
+    length = values.length if values else None
+    may_turn = values and not values.flat and (options.transpose or (values.matrix and values.is_bare))
+    width = values.count if values and may_turn else None
+    fits, fits_turned = rows in (length, width), columns in (length, width)
+    if options.transpose:
+        if not table.flat and ((fits_turned or not fits) if table.is_bare else not values):
+            return table.turned()
+        if values and (values.flat or values.count == 1 or (rows == length != width and values.is_bare)):
+            raise InputError(f"--transpose has no effect on {source} and the values; leave it out")
+        return table
+    if not table.is_bare:
+        return table
+    if table.unmarked:
+        either = (fits and fits_turned and columns > max(rows, 3)) or (not values and columns > WIDE * rows)
+        if (either and not options.as_) or (fits_turned and not fits and length == width):
+            raise InputError(
+                f"{source} has the shape ({rows}, {columns}), and nothing tells which axis runs over the points; give "
+                "--transpose if it is the second, as R writes it" + ", or --as points if it is the first" * either
+            )
+    both = values and table.unmarked and values.unmarked and columns > rows
+    if not fits and (columns == length or (columns == width and both)):
+        log.info("Turned: %s has a column for each point", source)
+        return table.turned()
+    return table
 
 
-def _adjacency(sheet: Sheet) -> coo_array:
-    source, store, rows = sheet.request.source, sheet.matrix.store, sheet.rows
-    if isinstance(store, Compressed):
-        require_memory(48 * len(store.data), f"reading {source}", REMEDY)
-        with reading(source.name), np.errstate(invalid="ignore"):
-            adjacency = store.entries(0, rows.count).astype(np.float64)
+def _from_matrix(table: Table, found: Found, request: Request) -> Geometry:
+    source, kind, name = request.source, request.options.as_, found.path.rpartition("/")[2]
+    is_square, is_sparse = table.length == table.count, isinstance(table.matrix, Compressed)
+    if found.table.matrix:
+        log.info("Geometry: %s", source if source.selector or not found.path else f"{source}::{found.path}")
+    if kind is None and is_square and name.endswith("distances"):
+        raise InputError(f"{source} holds distances, and weights must grow with likeness; select the connectivities")
+    is_named = kind is None and not found.columns and name in ("adjacency", "connectivities")
+    if kind == GeometryKind.ADJACENCY or is_named or (kind is None and is_square and is_sparse and name != "points"):
+        if not is_square:
+            raise InputError(f"{source} has the shape ({table.length}, {table.count}), but an adjacency is square")
+        return Geometry(table.rows, adjacency=_adjacency(table, request))
+    points = reader(table, request)(slice(None))
+    is_open = kind is None and name != "points" and not found.columns and is_square and len(points) > 1
+    if is_open and np.allclose(points, points.T, rtol=1e-6, atol=0):
+        raise InputError(f"{source} is square and symmetric; say what it is with --as adjacency or --as points")
+    axes = () if table.names is None else tuple(table.names)
+    if axes and names.axes(axes):
+        points[fill_codes(points, request.options.keep) & (points < 0)] = np.nan
+    if (order := names.lon_lat(axes)) and len(axes) == 2:
+        return Geometry(table.rows, points.take(order, axis=1), lonlat=True, axes=tuple(axes[n] for n in order))
+    if order:
+        log.warning("%s: beside other coordinates, degrees count as plain numbers", source)
+    embedded = found.path.startswith("obsm/") and "spatial" not in name
+    return Geometry(table.rows, points, axes=axes, unit=table.unit, embedded=embedded)
+
+
+def _adjacency(table: Table, request: Request) -> coo_array:
+    if isinstance(table.matrix, Compressed):
+        require_memory(48 * len(table.matrix.data), f"reading {request.source}", REMEDY)
+        adjacency = table.matrix.panel(0, table.count).tocoo()
     else:
-        adjacency = coo_array(sheet.cells(slice(None))[:, _column_order(sheet.names, rows)])
-    check_weights(adjacency.data, lambda entry: sheet.place(adjacency.row[entry], adjacency.col[entry]))
+        cells, ids = reader(table, request)(slice(None)), table.rows.ids
+        numbers = {name: number for number, name in enumerate(table.titles())}
+        by_name = (
+            ids is not None and table.names is not None and numbers.keys() == set(ids) and len(numbers) == len(ids)
+        )
+        adjacency = coo_array(cells[:, [numbers[name] for name in table.rows.ids]] if by_name else cells)
+    check_weights(adjacency.data, lambda entry: cell_place(table, adjacency.row[entry], adjacency.col[entry], request))
     return adjacency
 
 
-def _column_order(titles: Floats | None, rows: Rows) -> slice | list[int]:
-    """The columns of a table in the order of its rows, if both have the same names."""
-    if titles is None or rows.ids is None or len(place := {t: n for n, t in enumerate(titles)}) < rows.count:
-        return slice(None)
-    return [place[name] for name in rows.ids] if place.keys() == set(rows.ids) else slice(None)
+def _placed(geometry: Geometry, request: Request) -> Geometry:
+    """Without the rows that lack coordinates, if ids can show that no value needs them."""
+    points, rows, other = geometry.points, geometry.rows, request.other
+    if points is None or (kept := np.isfinite(points).all(axis=1)).all():
+        return geometry
+    if rows.ids is None or other is None or other.ids is None or np.isinf(points).any() or not kept.any():
+        row, column = np.argwhere(~np.isfinite(points))[0]
+        name, axis = (
+            "" if rows.ids is None else f" ({rows.ids[row]})",
+            geometry.axes[column : column + 1] or [column + 1],
+        )
+        problem = "missing" if np.isnan(points[row, column]) else "infinite"
+        raise InputError(
+            f"{request.source}, row {row + 1}{name}, column {axis[0]}: the coordinate is {problem}; "
+            "mend the row or remove it"
+        )
+    log.warning("%s: left out %d row(s) without coordinates: %s", request.source, sum(~kept), some(rows.ids[~kept], 5))
+    rows = replace(rows, count=int(kept.sum()), ids=rows.ids[kept], unplaced=tuple(rows.ids[~kept]))
+    adjacency = None if geometry.adjacency is None else geometry.adjacency.tocsr()[kept][:, kept].tocoo()
+    shapes = geometry.shapes[kept] if np.ndim(geometry.shapes) == 1 else None
+    return replace(geometry, rows=rows, points=points[kept], adjacency=adjacency, shapes=shapes)

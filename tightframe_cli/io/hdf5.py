@@ -16,6 +16,7 @@ from scipy.sparse import csr_array
 from tightframe_cli.arrays import Sparse
 from tightframe_cli.errors import InputError
 from tightframe_cli.execution.resources import require_memory
+from tightframe_cli.geometry import Geometry, Rows
 from tightframe_cli.io.atomic import atomic_output
 from tightframe_cli.io.damage import damaged, reading
 from tightframe_cli.io.heaps import check_heaps
@@ -24,6 +25,7 @@ from tightframe_cli.io.model import Source
 FORMAT_VERSION = 1
 FORMATS = ("tightframe-graph", "tightframe-frame", "tightframe-result")
 CHUNK_BYTES = 2**20
+WIDEST_TEXT = 256  # bytes
 
 
 def open_to_read(source: Source) -> h5py.File:
@@ -119,14 +121,19 @@ def create_array(
         chunks[axis] = math.ceil(length / parts)
         if parts <= length:
             break
-    return group.create_dataset(name, shape, dtype, chunks=tuple(chunks), fletcher32=True, track_times=False)
+    return group.create_dataset(
+        name, shape, dtype, chunks=tuple(chunks), fletcher32=np.dtype(dtype) != object, track_times=False
+    )
 
 
 def storable(array: NDArray[Any]) -> NDArray[Any]:
-    """Text as UTF-8 of fixed width, which checksums cover; numbers as they are."""
+    """Text as UTF-8 of fixed width, which checksums cover, unless one long text would widen all. Numbers as they are."""
     if array.dtype.kind not in "OU":
         return array
-    encoded = np.array([text.encode() for text in array.ravel().tolist()], dtype=bytes).reshape(array.shape)
+    texts = [text.encode() for text in array.ravel().tolist()]
+    if max(map(len, texts), default=0) > WIDEST_TEXT:
+        return array.astype(h5py.string_dtype())
+    encoded = np.array(texts, dtype=bytes).reshape(array.shape)
     return np.asarray(encoded.view(h5py.string_dtype("utf-8", encoded.itemsize)))
 
 
@@ -169,6 +176,18 @@ def read_sparse(group: h5py.Group) -> Sparse:
         matrix = csr_array(parts, shape=tuple(group.attrs["shape"]))
         matrix.check_format(full_check=True)
     return matrix
+
+
+def write_places(group: h5py.Group, places: Geometry) -> None:
+    """The dataset `points`, with what its coordinates mean."""
+    write_array(group, "points", np.asarray(places.points))
+    meaning = {name: getattr(places, name) for name in ("axes", "unit", "crs", "lonlat", "embedded")}
+    group["points"].attrs["meaning"] = json.dumps(meaning)
+
+
+def read_places(points: h5py.Dataset) -> Geometry:
+    meaning = json.loads(points.attrs.get("meaning", "{}"))
+    return Geometry(Rows(len(points)), read_array(points), **meaning | {"axes": tuple(meaning.get("axes", ()))})
 
 
 def write_options(node: h5py.HLObject, options: Mapping[str, Any]) -> None:

@@ -1,95 +1,84 @@
 """Which column of a table says who its rows are."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
+from unicodedata import normalize
 
 import numpy as np
 
-from tightframe_cli.arrays import Texts
 from tightframe_cli.errors import InputError
 from tightframe_cli.geometry import Rows
 from tightframe_cli.io import names
-from tightframe_cli.io.classes import as_texts, is_text
-from tightframe_cli.io.items import Cells, Column, Table
-from tightframe_cli.io.model import Source
+from tightframe_cli.io.classes import as_texts, is_text, is_whole
 from tightframe_cli.io.selectors import named
 from tightframe_cli.io.spelling import is_wordy
+from tightframe_cli.io.table import Cells, Column, Request, Table
 
 TOTALS = ("total", "totals", "grand total", "sum", "summe")
 FEW = 4  # so few whole numbers may be distinct, or count up, by chance
 
 
-def id_columns(
-    table: Table, taken: Sequence[Column], option: str | None, other: Rows | None, classes: bool
-) -> list[Column]:
+def id_columns(table: Table, taken: Collection[Column], times: Sequence[Column], request: Request) -> list[Column]:
     """The columns that identify rows and are no data, the one to join by first.
 
-    `taken` are those that the user selected by name. With `classes`, a column such as `cluster_id` is data.
+    `taken` are known to be data. Where the `times` repeat, the table may be long, so ids may repeat too.
     """
-    index = [table.index] if table.index and not table.index.problem else []
-    spoken_for = set(map(id, taken))
-    free = [column for column in table.columns if id(column) not in spoken_for and not column.problem]
-    if len(table.columns) == 1:
-        free = []
-    given = named([*index, *table.columns], option) if option else None
-    shared = named([*index, *free], other.id_name) if other and other.ids is not None and other.id_name else None
+    other, repeats = request.other, bool(times) and not is_distinct(times[0].read())
+    index = [table.index] if table.index and not table.index.problem and not (repeats and table.index in times) else []
+    free = [c for c in table.columns if not (c in taken or c.problem or len(table.columns) == 1)]
+    free = [column for column in free if not (repeats and column in times)]
+    first = free[0] if free and free[0] is next(c for c in table.columns if not (repeats and c in times)) else None
+
+    def may_be(column: Column) -> bool:
+        is_plain = not names.is_axis(column.name) and (is_text(cells := column.read()) or is_whole(cells))
+        return is_plain and (repeats or is_distinct(cells))
 
     def by_name(column: Column) -> bool:
-        if not names.is_often_id(column.name) or not (is_text(cells := column.read()) or is_whole(cells)):
-            return False
-        always = names.is_always_id(column.name) and (not classes or names.plain(column.name) == "id")
-        return always or is_distinct(cells)
+        if names.is_always_id(column.name) and (not request.classes or names.plain(column.name) == "id"):
+            return is_text(cells := column.read()) or is_whole(cells)  # among labels, `cluster_id` is data
+        if names.is_row_number(column.name):
+            return may_be(column) and (column is first or is_counter(column.read()))
+        return (names.is_always_id(column.name) or names.stem(column.name) in names.OFTEN_IDS) and may_be(column)
+
+    def rank(column: Column) -> tuple[bool, ...]:
+        return repeats and is_counter(column.read()), not is_distinct(column.read()), is_counter(column.read())
 
     found = [column for column in free if table.named and by_name(column)]
-    if len(found) > 1:
-        found.sort(key=lambda column: (not is_distinct(column.read()), is_counter(column.read())))
-    found = index + found if index and _is_words(index[0].read()) else found + index
-    if free and free[0] is table.columns[0] and not found and _first_is_id(free[0], other):
-        found = [free[0]]
-    elif index and index == found and free and free[0] is table.columns[0] and _is_words(cells := free[0].read()):
-        found = [free[0], *index] if is_counter(index[0].read()) and is_distinct(cells) else found
-    return list({id(column): column for column in (given, shared, *found) if column}.values())
+    found = sorted(found, key=rank) if found[1:] else found
+    if first and not found and (not index or is_counter(index[0].read())) and may_be(first):
+        found = [first] * (is_wordy(first.read()) or (not index and table.length > FEW and is_counter(first.read())))
+    found = index + found if index and is_wordy(index[0].read()) else found + index
+
+    shared = None
+    if other and other.ids is not None and not (shared := named([*index, *free], other.id_name)):
+        numbered = first and (table.length > FEW or other.from_edges) and not (index and is_counter(other.ids))
+        keys = [*found, *(c for c in free if (is_text(c.read()) or (numbered and c is first)) and may_be(c))]
+        shared = next((c for c in keys if not (c in index and is_counter(c.read())) and shares(c.texts, other)), None)
+    return list(dict.fromkeys(filter(None, (named([*index, *table.columns], request.options.id), shared, *found))))
 
 
-def _is_words(cells: Cells) -> bool:
-    return is_text(cells) and is_wordy(cells)
+def loosely(name: str) -> str:
+    """An id without what programs change in it: letter case, spaces, leading zeros and a decimal point."""
+    return re.sub(r"\s|(?<!\d)0+(?=\d)|\.0$", "", normalize("NFKC", name).casefold())
 
 
-def _first_is_id(column: Column, other: Rows | None) -> bool:
-    """A first column of any name holds ids if it has distinct words, counts the rows, or has the other input's ids."""
-    cells = column.read()
-    if names.is_axis(column.name) or not (is_text(cells) or is_whole(cells)) or not is_distinct(cells):
-        return False
-    if _is_words(cells) or (len(cells) > FEW and is_counter(cells)):
-        return True
-    if other is None or other.ids is None or (len(cells) <= FEW and not other.from_edges and not is_text(cells)):
-        return False
-    return 2 * len(set(as_texts(column.as_written())) & set(other.ids)) > min(len(cells), other.count)
+def shares(cells: Iterable[str], other: Rows) -> bool:
+    """Whether most of these names are the other's ids or the other way round, be it spelled a little differently."""
+    own, theirs = set(cells), set(() if other.ids is None else other.ids)
+    least = min(len(own), len(theirs))
+    return 2 * len(own & theirs) > least or 2 * len(set(map(loosely, own)) & set(map(loosely, theirs))) > least
 
 
-def possible_key(table: Table) -> Rows | None:
-    """A first column of distinct whole numbers, which holds ids only if the other input has it too."""
-    if not (table.named and len(table.columns) > 1 and table.length > FEW) or (column := table.columns[0]).problem:
-        return None
-    if names.is_axis(column.name) or not (is_whole(cells := column.read()) and is_distinct(cells)):
-        return None
-    return Rows(table.length, as_texts(column.as_written()), column.name)
-
-
-def rows_of(column: Column, table: Table, source: Source) -> Rows:
-    """The rows that a column of ids names. Their `id_name` is empty if it has no name."""
-    ids: Texts = as_texts(column.as_written())
-    if (empty := np.flatnonzero(ids == "")).size:
-        raise InputError(f"{source.name}: row {empty[0] + 1} has no id in the column {column.name or 1}; give it one")
-    if len(ids) > 2 and names.plain(ids[-1]).rstrip(":") in TOTALS:
-        raise InputError(f"{source.name}: the last row, {ids[-1]}, sums up the others; remove it")
-    return Rows(len(ids), ids, column.name if table.named else "")
-
-
-def is_whole(cells: Cells) -> bool:
-    return cells.dtype.kind in "iu" or (cells.dtype.kind == "f" and bool((cells == np.floor(cells)).all()))
+def check_ids(column: Column, file: str) -> None:
+    if (empty := np.flatnonzero(column.texts == "")).size:
+        raise InputError(f"{file}: row {empty[0] + 1} has no id in the column {column.name or 1}; give it one")
+    if len(column.texts) > 2 and names.plain(column.texts[-1]).rstrip(":") in TOTALS:
+        raise InputError(f"{file}: the last row, {column.texts[-1]}, sums up the others; remove it")
 
 
 def is_distinct(cells: Cells) -> bool:
+    if len(cells) > 2**14 and not is_distinct(cells[: 2**14]):
+        return False
     if is_text(cells):
         return len(set(cells.tolist()) - {""}) == len(cells)
     return bool((np.diff(np.sort(cells)) != 0).all())

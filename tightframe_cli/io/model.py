@@ -10,6 +10,9 @@ from scipy.sparse import csc_array
 from tightframe_cli.arrays import Floats, Indices, Mask, Texts
 from tightframe_cli.geometry import Geometry, Rows
 
+# The fields of a result that a table may have beside each estimate, as NAME_field.
+EXTRAS = ("error", "lower", "upper", "rate", "rate_error", "outliers", "confidence", "suspect", "suggested")
+
 
 @dataclass(frozen=True)
 class Source:
@@ -18,6 +21,9 @@ class Source:
     name: str  # the file as the user wrote it, for messages
     path: Path  # where its bytes are: a temporary copy if it came through a pipe
     selector: str | None = None
+    coordinates: str | None = None  # GEOMETRY's selector, if that is the same file
+    claimed: tuple[str, ...] = ()  # the selectors of the command's other inputs in the same file
+    memo: dict[Any, Any] = field(default_factory=dict, compare=False, repr=False)  # parses that those inputs share
 
     def __str__(self) -> str:
         return self.name if self.selector is None else f"{self.name}::{self.selector}"
@@ -27,9 +33,10 @@ class Source:
 class Layout:
     """How a table of stations and times lay in its file, so that the result can lie the same way."""
 
-    time_name: str
+    order: list[str]  # the names of its columns
+    time_name: str | None
     value_name: str | None = None  # of a long table; a wide one has a row per time and a column per station
-    places: Mapping[str, Floats] = field(default_factory=dict)  # a long table's own coordinates, (rows,) each
+    places: dict[str, dict[str, float]] = field(default_factory=dict)  # a long table's coordinates, by name and id
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,8 @@ class Columns:
     sparse: csc_array | None = None  # (rows, count): the values, where the file stores them sparse
     depth: Floats | None = None  # (rows,) the totals over a whole matrix, of which these are only some columns
     layout: Layout | None = None
+    taken: Indices | None = None  # after a join: for each row, its row in the file, or -1
+    fields: Mapping[str, Callable[[slice], Floats]] = field(default_factory=dict)  # of a result: error, rate, ...
 
 
 @dataclass(frozen=True)
@@ -62,7 +71,8 @@ class ResultBlock:
     estimate: Floats | Indices  # (rows, width), coded as `Columns.read` codes its input
     sigma: Floats | None = None
     risk: Floats | None = None  # the estimated mean squared error
-    outliers: Mask | None = None  # this and the next five have the shape of the estimate
+    filled: Mask | None = None  # this and the next six have the shape of the estimate
+    outliers: Mask | None = None
     rate: Floats | None = None
     rate_error: Floats | None = None
     error: Floats | None = None
@@ -92,7 +102,12 @@ class ResultHeader:
     shown: tuple[str, ...] = ()  # the fields of a block that a table gets as further columns, NAME_field
     places: Geometry | None = None  # with --at or --grid: the rows are these places, and are written with them
     grid: tuple[int, ...] | None = None  # with --grid: its shape (y, x); x varies fastest, and both increase
-    layout: Layout | None = None  # that of the values
+    layout: Layout | None = None  # this and the next three are those of the `Columns`
+    times: Floats | None = None
+    unit: str | None = None
+    taken: Indices | None = None
+    geometry: Geometry | None = None  # GEOMETRY as it was read, for a result that is a copy of its file
+    geometry_source: Source | None = None
 
     def column_names(self) -> list[str]:
         """The input's names, or else `estimate`, numbered from 1 if there are several."""
@@ -101,9 +116,5 @@ class ResultHeader:
         return ["estimate"] if self.count == 1 else [f"estimate_{number + 1}" for number in range(self.count)]
 
     def labelled_names(self) -> list[str]:
-        return labelled_names(self.column_names())
-
-
-def labelled_names(names: list[str]) -> list[str]:
-    """The columns that say, for each of these columns of classes, which labels were given."""
-    return ["labelled"] if len(names) == 1 else [f"labelled_{name}" for name in names]
+        """The columns that say, for each column of classes, which labels were given."""
+        return ["labelled"] if self.count == 1 else [f"labelled_{name}" for name in self.column_names()]

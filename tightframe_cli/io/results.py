@@ -11,9 +11,8 @@ from tightframe_cli.io.atomic import atomic_output, is_stream
 from tightframe_cli.io.hdf5 import open_to_write, write_array
 from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
 from tightframe_cli.io.options import Format
-from tightframe_cli.io.readers.formats import format_of
+from tightframe_cli.io.readers.registry import format_of
 from tightframe_cli.io.store.own_result import open_result, write_own_result
-from tightframe_cli.io.writers.anndata import write_anndata
 from tightframe_cli.io.writers.npy import write_npy
 from tightframe_cli.io.writers.table import write_table
 
@@ -42,11 +41,17 @@ def write_result(
         return
     with atomic_output(output) as path:
         if format == Format.H5AD:
+            from tightframe_cli.io.writers.anndata import write_anndata
+
             write_anndata(path, header, blocks, _template(template, "hdf5", "AnnData"))
         elif format == Format.PLY:
             from tightframe_cli.io.writers.ply import write_ply
 
             write_ply(path, header, blocks, _template(template, "ply", "PLY"))
+        elif format == Format.PARQUET:
+            from tightframe_cli.io.writers.parquet import write_parquet
+
+            write_parquet(path, header, blocks, template)
         elif format == Format.NPY:
             write_npy(path, header, blocks)
         else:

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tightframe_cli.arrays import Floats, Texts
+from tightframe_cli.io.classes import is_text
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "-nan", "NULL", "null", "?")
 # These are missing among numbers only: as labels, `None`, `Na` and `-` may be classes.
@@ -24,6 +27,12 @@ _DECORATED = re.compile(r"\W{0,3}\d[\d.,' ]*(e[+-]?\d+)?\D{0,6}", re.I)  # as `<
 SPREADSHEET_ERROR = r"#(?:N/A|NV|[A-Z][A-Z/0]+[!?])"
 _SPOILT = re.compile(rf"{SPREADSHEET_ERROR}|[<>≤≥] ?\d|(.* )?[+-]?\d+[.,]\d")  # as `#REF!`, `<5` and `about 2.5`
 PADDED = re.compile(r"[+-]?0\d+")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(  # as 2024-01-31, 2024-01, 31.1.24, 31 Jan 2024 and Jan 31, 2024, with any time of day
+    rf"(?:\d{{4}}([-/.])\d\d?\1\d\d?|\d{{4}}[-/][01]\d|\d\d?([-/.])\d\d?\2\d\d(?:\d\d)?"
+    rf"|\d\d?[- ]{_MONTH}[- ]\d\d(?:\d\d)?|(?:[a-z]+, )?{_MONTH}[- ](?:\d\d?,? )?\d{{4}})(?:,?[T ]+\d\d?\b.*)?",
+    re.I,
+)
 
 
 class NotANumber(ValueError):
@@ -46,6 +55,10 @@ def is_number(cell: str) -> bool:
     return bool(marks_of(cell)) or cell.casefold() in _TRUTH
 
 
+def is_date(cell: str) -> bool:
+    return bool(_DATE.fullmatch(cell))
+
+
 def is_numberlike(cell: str) -> bool:
     """Whether a cell is a number or stands in the place of one, and so is no name or unit."""
     return is_number(cell) or bool(_SPOILT.match(cell))
@@ -57,14 +70,16 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return marks.pop() if len(marks) == 1 else None
 
 
-def is_wordy(cells: Texts) -> bool:
-    """Whether a column holds words, rather than numbers of which some are misspelled."""
-    sample = [cell for cell in set(cells[:: len(cells) // 2000 + 1]) if not is_missing(cell)]
-    return bool(sample) and not any(map(is_number, sample)) and 2 * sum(map(_is_decorated, sample)) < len(sample)
+def sample_of(cells: NDArray[Any]) -> list[str]:
+    """Some of the cells of a column of text, and none of a column of numbers."""
+    return [cell for cell in set(cells[:: len(cells) // 500 + 1]) if not is_missing(cell)] if is_text(cells) else []
 
 
-def _is_decorated(cell: str) -> bool:
-    return bool(_DECORATED.fullmatch(cell))
+def is_wordy(cells: NDArray[Any]) -> bool:
+    """Whether a column holds words or dates, rather than numbers of which some are misspelled."""
+    sample = sample_of(cells)
+    decorated = sum(bool(_DECORATED.fullmatch(cell)) and not is_date(cell) for cell in sample)
+    return 2 * decorated < len(sample) and not any(map(is_number, sample))
 
 
 def to_numbers(cells: Texts, decimal: str | None = None) -> Floats:

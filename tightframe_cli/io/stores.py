@@ -4,13 +4,13 @@ A file stored by rows costs one pass for each panel. So a panel is far wider tha
 size follows the number of rows, never the number of columns.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array, csc_array
+from scipy.sparse import csc_array
 
 from tightframe_cli.execution.resources import require_memory
 
@@ -82,17 +82,31 @@ class Compressed:
         return max(1, size * self.shape[1] // (32 * max(1, len(self.data))))
 
     def panel(self, start: int, stop: int) -> csc_array:
-        return self.entries(start, stop).tocsc()
+        parts = [(np.empty(0, self.dtype), np.empty(0, np.int32), np.empty(0, np.int32)), *self.entries(start, stop)]
+        data, rows, columns = map(np.concatenate, zip(*parts, strict=True))
+        del parts
+        return csc_array((data.astype(np.float64), (rows, columns - start)), shape=(self.shape[0], stop - start))
 
-    def entries(self, start: int, stop: int) -> coo_array:
-        """The entries of these columns. Every index that is met is checked, since SciPy trusts them."""
+    def take(self, wanted: list[int]) -> tuple["Compressed", NDArray[Any]]:
+        """Some columns, and the totals of the rows over all columns, in one pass."""
+        place, totals = np.full(self.shape[1], -1, np.int32), np.zeros(self.shape[0])
+        place[wanted] = range(len(wanted))
+        parts = [(np.empty(0, self.dtype), place[:0], place[:0])]
+        for data, rows, columns in self.entries(0, self.shape[1]):
+            totals += np.bincount(rows, data, len(totals))
+            kept = place[columns] >= 0
+            parts.append((data[kept], rows[kept], place[columns[kept]]))
+        data, *where = map(np.concatenate, zip(*parts, strict=True))
+        return Compressed.of(csc_array((data, tuple(where)), shape=(len(totals), len(wanted)))), totals
+
+    def entries(self, start: int, stop: int) -> Iterator[tuple[NDArray[Any], ...]]:
+        """The values, rows and columns in these columns, in pieces. Indices are checked, since SciPy trusts them."""
         lines, length = self.shape if self.by_rows else self.shape[::-1]
         pointers = np.asarray(self.indptr[:], dtype=np.int64) if len(self.indptr) == lines + 1 else np.array([-1])
         if pointers[0] != 0 or (np.diff(pointers) < 0).any() or pointers[-1] > min(len(self.data), len(self.indices)):
             raise ValueError("the pointers of a sparse matrix do not fit its shape")
         first, last = (0, pointers[-1]) if self.by_rows else pointers[[start, stop]]
         index_type = np.int32 if max(self.shape) < 2**31 else np.int64
-        parts = [(np.empty(0), np.empty(0, index_type), np.empty(0, index_type))]
         for offset in range(first, last, ENTRIES_AT_ONCE):
             piece = slice(offset, min(offset + ENTRIES_AT_ONCE, last))
             indices = np.asarray(self.indices[piece])
@@ -100,11 +114,8 @@ class Compressed:
                 raise ValueError("an index of a sparse matrix is out of range")
             kept = np.flatnonzero((indices >= start) & (indices < stop)) if self.by_rows else np.arange(len(indices))
             counts = np.diff(np.searchsorted(kept, np.clip(pointers - offset, 0, len(indices))))
-            line = np.repeat(np.arange(lines, dtype=index_type), counts)
-            parts.append((np.asarray(self.data[piece])[kept], line, indices[kept].astype(index_type)))
-        data, line, index = map(np.concatenate, zip(*parts, strict=True))
-        rows, columns = (line, index) if self.by_rows else (index, line)
-        return coo_array((data, (rows, columns - start)), shape=(self.shape[0], stop - start))
+            line, index = np.repeat(np.arange(lines, dtype=index_type), counts), indices[kept].astype(index_type)
+            yield np.asarray(self.data[piece])[kept], *((line, index) if self.by_rows else (index, line))
 
 
 Store = Dense | Compressed

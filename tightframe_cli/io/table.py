@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -12,14 +12,17 @@ from scipy.sparse import issparse
 from tightframe_cli.arrays import Floats, Texts
 from tightframe_cli.errors import InputError
 from tightframe_cli.execution.resources import require_memory
-from tightframe_cli.geometry import Geometry
+from tightframe_cli.geometry import Geometry, Rows
+from tightframe_cli.io.classes import as_texts
 from tightframe_cli.io.hdf5 import decoded
-from tightframe_cli.io.model import Source
+from tightframe_cli.io.model import Layout, Source
 from tightframe_cli.io.options import InputOptions
 from tightframe_cli.io.stores import REMEDY, Compressed, Dense, block_reader
 
 Cells: TypeAlias = NDArray[Any]  # numbers, with NaN for missing, or Python strings, with "" for missing
-Purpose: TypeAlias = Literal["geometry", "edges", "tree", "values", "labels", "truth", "estimate", "classes"]
+Purpose: TypeAlias = Literal[
+    "geometry", "edges", "tree", "values", "labels", "truth", "estimate", "classes", "sigma", "exposure", "covariates"
+]
 
 PICKLED = "is stored as a Python pickle, which is never loaded; save it as numbers or fixed-width text, or as CSV"
 
@@ -31,6 +34,8 @@ class Request:
     source: Source
     purpose: Purpose
     options: InputOptions
+    other: Rows | None = None  # the rows of the input that it will be joined with
+    classes: bool = False  # its cells are classes, so text is welcome
 
 
 class Unreadable(InputError):
@@ -47,6 +52,7 @@ class Column:
     read: Callable[[], Cells]
     verbatim: Callable[[], Cells] | None = None  # where `read` loses the spelling, as of the ids `007` and `NA`
     problem: str | None = None  # why it cannot be read; it completes "the column NAME ..."
+    unit: str | None = None
 
     @classmethod
     def of(cls, name: str, cells: Any) -> "Column":
@@ -55,6 +61,10 @@ class Column:
 
     def as_written(self) -> Cells:
         return (self.verbatim or self.read)()
+
+    @cached_property
+    def texts(self) -> Texts:
+        return as_texts(self.as_written())
 
 
 @dataclass(frozen=True)
@@ -77,15 +87,42 @@ class Table:
     unmarked: bool = False  # the format does not say which of the matrix's axes runs over the rows
     named: bool = True  # if not, the columns are called 1, 2, ...
     decimal: str | None = None  # the decimal mark of numbers that are text, if the file shows it
+    certain: bool = True  # if not, the length depends on how a first row or empty rows are taken
+    notes: tuple[str, ...] = ()  # warnings of what the reader had to decide
+    fields: Mapping[str, "Table"] = field(default_factory=dict)  # beside an estimate: its error, its rate, ...
+    layout: Layout | None = None
+    depth: Floats | None = None  # the rows' totals over a matrix of which these are only some columns
+
+    @cached_property
+    def rows(self) -> Rows:
+        return Rows(self.length, self.index.texts, self.index.name) if self.index else Rows(self.length)
+
+    @property
+    def count(self) -> int:
+        return len(self.columns) if self.matrix is None else self.matrix.shape[1]
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether only the shape tells rows from columns."""
+        return not (self.index or self.flat or self.geometry) and self.names is None
+
+    def turned(self) -> "Table":
+        assert self.matrix
+        index = None if self.names is None else Column.of("id", self.names)
+        return Table(self.count, (), index, self.matrix.transpose(), self.rows.ids, flat=self.length == 1)
+
+    def titles(self) -> list[str]:
+        if self.matrix is None:
+            return [column.name for column in self.columns]
+        return list(map(str, range(1, self.count + 1)) if self.names is None else self.names)
 
     def split(self) -> list[Column]:
         """The matrix as columns or, without a matrix, the columns."""
         if self.matrix is None:
             return list(self.columns)
-        count, read = self.matrix.shape[1], block_reader(self.matrix)
-        require_memory(64 * self.length + 500 * count, f"a matrix of shape {self.matrix.shape}", REMEDY)
-        names = map(str, range(1, count + 1)) if self.names is None else self.names
-        return [Column(name, partial(lambda n: read(slice(n, n + 1))[:, 0], n)) for n, name in enumerate(names)]
+        require_memory(64 * self.length + 500 * self.count, f"a matrix of shape {self.matrix.shape}", REMEDY)
+        read = block_reader(self.matrix)
+        return [Column(name, partial(lambda n: read(slice(n, n + 1))[:, 0], n)) for n, name in enumerate(self.titles())]
 
 
 @dataclass(frozen=True)

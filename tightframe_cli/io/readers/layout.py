@@ -10,16 +10,18 @@ from itertools import pairwise
 
 from tightframe_cli.errors import InputError
 from tightframe_cli.io import names
-from tightframe_cli.io.items import Purpose
+from tightframe_cli.io.selectors import patterns_of
 from tightframe_cli.io.spelling import (
     PADDED,
     SPREADSHEET_ERROR,
     decimal_mark,
+    is_date,
     is_missing,
     is_number,
     is_numberlike,
     marks_of,
 )
+from tightframe_cli.io.table import Request
 
 SPACES = " "
 ONE_COLUMN = "\x1f"  # a delimiter that no table has
@@ -31,69 +33,78 @@ _COMMA_PAIR = re.compile(r"[+-]?\d+(?:,(\d+)(?:[eE][+-]?\d+)?)?")
 Row = list[str]
 
 
-@dataclass(frozen=True)
 class Hints:
-    """What the command line says about a table."""
+    """What the command line and the other input say about a table."""
 
-    purpose: Purpose
-    patterns: tuple[str, ...] = ()  # of the columns that it names
-    missing: str | None = None
+    def __init__(self, request: Request) -> None:
+        options, self.other = request.options, request.other
+        self.name, self.purpose, self.missing = request.source.name, request.purpose, options.missing
+        self.patterns = patterns_of(",".join(filter(None, (request.source.selector, options.id, options.time))))
 
     def names_column(self, cell: str) -> bool:
-        return any(names.plain(cell) == pattern or fnmatchcase(names.plain(cell), pattern) for pattern in self.named)
+        """Whether a pattern matches the cell, other than `*` and what may be the numbers of columns."""
+        named = (names.plain(pattern) for pattern in self.patterns if not re.fullmatch(r"\*|\d{1,3}(-\d+)?", pattern))
+        return any(names.plain(cell) == pattern or fnmatchcase(names.plain(cell), pattern) for pattern in named)
 
-    @property
-    def named(self) -> list[str]:
-        """The patterns, but for `*` and for what may be the numbers of columns."""
-        return [names.plain(pattern) for pattern in self.patterns if not re.fullmatch(r"\*|\d{1,3}(-\d+)?", pattern)]
+    def is_id(self, cell: str) -> bool:
+        return self.other is not None and self.other.ids is not None and cell in self.other.ids
+
+    def known(self, row: Row) -> int:
+        return sum(names.is_familiar(cell) or self.names_column(cell) for cell in row[:JUDGED_COLUMNS])
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     delimiter: str
     start: int  # the first line of data, from 0
     width: int
     header: tuple[str, ...] | None = None
     decimal: str | None = None
     padded: tuple[int, ...] = ()  # the columns with cells such as 007
+    units: tuple[str, ...] = ()
+    has_ids: bool = False  # its rows start with the other input's ids, so their number tells nothing
 
 
-def find_layouts(lines: Sequence[str], hints: Hints, name: str) -> list[Layout]:
-    """The likeliest layout and, if the first row may be either names or data, the other."""
+def find_layouts(lines: Sequence[str], hints: Hints, delimiter: str | None) -> list[TextLayout]:
+    """The layout and, if the first row may be either names or data, the less likely one too."""
     hashtags = lines[-1].startswith("#") and not lines[-1].startswith("# ") and len(lines) > 1
     comments = {n: line[found.end() :] for n, line in enumerate(lines) if (found := COMMENT.match(line))}
     comments = {} if hashtags and 2 * len(comments) > len(lines) else comments
     content = {n: line for n, line in enumerate(lines) if n not in comments and line.strip(' \t,;|"')}
     if not content:
-        raise InputError(f"{name} has no rows of data")
-    delimiter = _delimiter(list(content.values()), hints, name)
+        raise InputError(f"{hints.name} has no rows of data")
+    delimiter = delimiter or _delimiter(list(content.values()), hints)
     rows = {number: split(line, delimiter) for number, line in content.items()}
     body = list(rows.values())[len(rows) // 2 :]
     cells = [cell for row in body for cell in row[:JUDGED_COLUMNS]]
     decimal = decimal_mark(cells)
     if not decimal and delimiter == ";" and any("," in cell and marks_of(cell) for cell in cells):
         decimal = ","
+    tagged = {number: split(lines[number], delimiter) for number in comments if re.match(r"#\w", lines[number])}
+    if any(number > min(rows) or hints.is_id(row[0]) or row[0] in cells for number, row in tagged.items()):
+        tagged = {number: row for number, row in tagged.items() if len(row) == len(body[-1]) and not hints.known(row)}
+        rows = dict(sorted((rows | tagged).items()))  # names that start with #
 
     layouts = []
     for line, start in _headers(rows, body, hints):
-        data = [row for number, row in rows.items() if number >= start]
-        if not data:
+        if not (data := [row for number, row in rows.items() if number >= start]):
             break
-        width = max(map(len, data))
-        if line is None:  # `numpy.savetxt` writes the header as a comment
-            above = [text for number, text in comments.items() if number < start][-1:]
-            splits = [split(text, mark) for text in above for mark in (delimiter, ",", SPACES)]
-            header = next((row for row in splits if len(row) == width and not all(map(is_number, row))), None)
+        width, units = max(map(len, data)), [row for n, row in rows.items() if line is not None and line < n < start]
+        if line is None:  # `numpy.savetxt` writes the header as a comment; a buoy's file has the units below it
+            above = [text for number, text in comments.items() if number < start][-2:]
+            splits = [split(text, mark) for text in above[::-1] for mark in (delimiter, ",", SPACES)]
+            fitting = [row for row in splits if len(row) == width and not all(map(is_number, row))]
+            header = max(fitting, key=lambda row: (len(set(row)), hints.known(row)), default=None)
             start = max([number + 1 for number in (*rows, *comments) if number < start], default=0)
         else:
-            header = _fit_header(rows[line], data, delimiter, f"{name}, line {line + 1}")
+            header = _fit_header(rows[line], data, delimiter, f"{hints.name}, line {line + 1}")
             width = max(width, len(header))
-        padded = {column for row in data for column, cell in enumerate(row) if PADDED.fullmatch(cell)}
-        layouts.append(
-            Layout(delimiter, start, width, tuple(header) if header else None, decimal, tuple(sorted(padded)))
-        )
+        padded = tuple(sorted({column for row in data for column, cell in enumerate(row) if PADDED.fullmatch(cell)}))
+        has_ids = width > 1 and not is_number(data[-1][0]) and hints.is_id(data[-1][0])
+        titles, marks = tuple(header) if header else None, tuple(units[0]) if units else ()
+        layouts.append(TextLayout(delimiter, start, width, titles, decimal, padded, marks, has_ids))
     if not layouts:
-        raise InputError(f"{name} has no rows of data")
+        raise InputError(f"{hints.name} has no rows of data")
     return layouts
 
 
@@ -103,7 +114,7 @@ def split(line: str, delimiter: str) -> Row:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
 
 
-def _delimiter(lines: list[str], hints: Hints, name: str) -> str:
+def _delimiter(lines: list[str], hints: Hints) -> str:
     """Of the delimiters that split most lines, the one that gives the most numbers."""
     body = [line[:1000] for line in lines[len(lines) // 2 :]]
     splits = {mark: [split(line, mark) for line in body] for mark in ("\t", ";", "|", ",", SPACES)}
@@ -119,12 +130,12 @@ def _delimiter(lines: list[str], hints: Hints, name: str) -> str:
     if splits.keys() & {"\t", ";", "|"} or (not any(mark in lines[0] for mark in " \t") and "," in splits):
         splits.pop(SPACES, None)
     best = max(splits, key=numbers.__getitem__, default=ONE_COLUMN)
-    if best == "," and hints.purpose not in ("edges", "labels", "tree") and _has_decimal_commas(lines, hints, name):
+    if best == "," and hints.purpose not in ("edges", "labels", "tree") and _has_decimal_commas(lines, hints):
         return ONE_COLUMN
     return best
 
 
-def _has_decimal_commas(lines: list[str], hints: Hints, name: str) -> bool:
+def _has_decimal_commas(lines: list[str], hints: Hints) -> bool:
     """Whether lines such as `1,5` are one column of decimals, and not two of whole numbers."""
     pairs = [_COMMA_PAIR.fullmatch(line.strip()) for line in lines]
     start = next((number for number, pair in enumerate(pairs) if pair), len(lines))
@@ -142,8 +153,8 @@ def _has_decimal_commas(lines: list[str], hints: Hints, name: str) -> bool:
     if hints.patterns or unlike_decimals or heads == list(range(heads[0], heads[0] + len(heads))):
         return False
     raise InputError(
-        f"{name}, line 1: {lines[0].strip()!r} may be two columns or one number with a decimal comma; "
-        f"select two as {name}::1,2, or add a header line"
+        f"{hints.name}, line 1: {lines[0].strip()!r} may be two columns or one number with a decimal comma; "
+        f"select two as {hints.name}::1,2, or add a header line"
     )
 
 
@@ -151,11 +162,11 @@ def _headers(rows: dict[int, Row], body: list[Row], hints: Hints) -> list[tuple[
     """The line of the header, if any, and the first line below it that may hold data; the likelier choice first."""
 
     def is_word(cell: str) -> bool:
-        return not (is_number(cell) or is_missing(cell) or cell == hints.missing)
+        return not (is_number(cell) or is_missing(cell) or cell == hints.missing or is_date(cell))
 
     width = Counter(map(len, body)).most_common(1)[0][0]
     columns = [[row[column] for row in body if column < len(row)] for column in range(min(width, JUDGED_COLUMNS))]
-    numeric = [column for column, cells in enumerate(columns) if sum(map(is_number, cells)) > sum(map(is_word, cells))]
+    numeric = [column for column, cells in enumerate(columns) if _is_numeric(cells, is_word)]
     filled = sum(map(any, columns))
 
     def is_title(row: Row) -> bool:
@@ -170,9 +181,8 @@ def _headers(rows: dict[int, Row], body: list[Row], hints: Hints) -> list[tuple[
 
     def merit(number: int) -> tuple[int, ...]:
         row = rows[number]
-        known = sum(names.is_familiar(cell) or hints.names_column(cell) for cell in row)
-        numbers = sum(map(is_numberlike, row))
-        return not is_title(row), width - 1 <= len(row) <= width, known, len(set(row) - {""}), -numbers, number
+        fits, numbers = width - 1 <= len(row) <= width, sum(map(is_numberlike, row))
+        return not is_title(row), fits, hints.known(row), len(set(row) - {""}), -numbers, number
 
     def recurs(cell: str) -> bool:
         return any(cell in row[:JUDGED_COLUMNS] for row in rows.values() if is_data(row))
@@ -186,7 +196,7 @@ def _headers(rows: dict[int, Row], body: list[Row], hints: Hints) -> list[tuple[
     def is_units(row: Row) -> bool:
         """Whether a row below the header is no data: it has no number, and nothing like an id or a vertex."""
         others = [row[n] for n, cells in enumerate(columns[: len(row)]) if n not in numeric and all(cells)]
-        if is_title(row) or any(map(is_numberlike, row)):
+        if is_title(row) or any(map(is_numberlike, row)) or is_date(row[0]) or hints.is_id(row[0]):
             return False
         if is_data(row):  # dashes stand for missing values, or for no unit
             return "-" in row and (not any(others) if others else hints.purpose == "geometry")
@@ -211,6 +221,10 @@ def _headers(rows: dict[int, Row], body: list[Row], hints: Hints) -> list[tuple[
     return {"yes": choices[:1], "likely": choices, "unlikely": choices[::-1], "no": choices[1:]}[likely]
 
 
+def _is_numeric(cells: Row, is_word: Callable[[str], bool]) -> bool:
+    return sum(is_number(cell) or is_date(cell) for cell in cells) > sum(map(is_word, cells))
+
+
 def _may_be_header(row: Row, data: Row, width: int, is_title: Callable[[Row], bool]) -> bool:
     return not is_title(row) and (width == 1 or len(row) > 1 or data[0] in ("0", "1") or not is_number(data[0]))
 
@@ -224,6 +238,15 @@ def _numbers_are_names(row: Row, below: list[Row], hints: Hints) -> str:
         return "yes"
     if hints.purpose == "edges":
         return "no"
+    if all(map(is_date, row[1:] or [""])) and not any(is_date(other[-1]) for other in below):
+        return "yes"
+    lower = [cell for other in below for cell in other[1 - len(row) :][:JUDGED_COLUMNS] if is_number(cell)]
+    are_stations = len(set(row)) == len(row) > 2 and all(map(_WHOLE.fullmatch, row[1:])) and hints.purpose != "geometry"
+    if are_stations and not is_date(row[0]) and 2 * sum(map(bool, map(_WHOLE.fullmatch, lower))) < len(lower):
+        if all(map(hints.is_id, row[1:4])) and int(row[-1]) > len(row):
+            return "yes"
+        if hints.other is None and is_number(row[0]) and min(map(int, row[1:])) > 999:
+            return "likely"
     if names.is_familiar(row[0]) and len(row[0]) > 1 and all(other[0] != row[0] for other in below):
         return "yes"
     whole = [int(cell) for cell in row if _WHOLE.fullmatch(cell)]
@@ -263,8 +286,14 @@ def _fit_header(header: Row, data: list[Row], delimiter: str, place: str) -> Row
     if used == len(header) + 1 and all(len(row) >= used for row in data) and len({r[0] for r in data}) == len(data):
         header = ["", *header]
     if used > len(header) or (delimiter == SPACES and len(header) > width):
-        raise InputError(
-            f"{place}: the header has {len(header)} names, but a row below it has {used} cells; "
-            "put quotes around cells that contain the delimiter"
-        )
+        raise ragged(f"{place}: the header has {len(header)} names, but a row below it has {used} cells", delimiter)
     return header + [""] * (width - len(header))
+
+
+def ragged(problem: str, delimiter: str) -> InputError:
+    if delimiter == SPACES:
+        return InputError(
+            f"{problem}; its columns are set apart only by spaces, as in a fixed-width table, and some cells are empty "
+            "or contain a space, so save it as CSV"
+        )
+    return InputError(f"{problem}; put quotes around cells that contain the delimiter")

@@ -1,6 +1,7 @@
 """NumPy's `.npy` and `.npz`, and SciPy's sparse `.npz`."""
 
 import math
+from contextlib import ExitStack
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import IO, Any
@@ -13,9 +14,8 @@ from scipy.sparse import load_npz
 
 from tightframe_cli.errors import InputError
 from tightframe_cli.execution.resources import require_memory
-from tightframe_cli.io.items import PICKLED, Group, Item, Unreadable, array_item, sparse_item
-from tightframe_cli.io.model import Source
 from tightframe_cli.io.stores import REMEDY
+from tightframe_cli.io.table import PICKLED, Contents, Request, Table, Unreadable, array_table
 
 STRIPE_BYTES = 2**24
 
@@ -29,12 +29,12 @@ class _Declared:
         self.offset = file.tell()
         self.size = math.prod(self.shape) * self.dtype.itemsize
 
-    def item(self, stored: int) -> Item:
+    def table(self, stored: int) -> Table:
         if self.dtype.hasobject:
-            return Unreadable(PICKLED)
+            raise Unreadable(PICKLED)
         if self.offset + self.size > stored or min(self.shape, default=0) < 0:
             raise ValueError(f"it declares {self.size:,} bytes and holds {stored - self.offset:,}")
-        return array_item(self)
+        return array_table(self)
 
 
 class _Mapped(_Declared):
@@ -77,21 +77,22 @@ class _Zipped(_Declared):
         return self.array[key]
 
 
-def open_npy(source: Source) -> Item:
-    return _Mapped(source.path).item(source.path.stat().st_size)
+def read_npy(request: Request, stack: ExitStack) -> Contents:
+    return Contents({"": partial(_Mapped(request.source.path).table, request.source.path.stat().st_size)})
 
 
-def open_npz(source: Source, archive: ZipFile) -> Item:
+def read_npz(request: Request, stack: ExitStack) -> Contents:
+    source, archive = request.source, stack.enter_context(ZipFile(request.source.path))
     sizes = {entry.filename: entry.file_size for entry in archive.infolist() if entry.filename.endswith(".npy")}
     if not sizes:
-        raise InputError(f"{source.name} is a spreadsheet or a zip archive; save or unpack the table as CSV")
+        raise InputError(f"{source.name} is a zip archive; unpack it, and name a file in it")
 
-    def member(name: str) -> Item:
-        return _Zipped(archive, name).item(sizes[name])
+    def sparse() -> Table:
+        if any(_Zipped(archive, name).dtype.hasobject for name in sizes):
+            raise Unreadable(PICKLED)
+        require_memory(3 * sum(sizes.values()), f"the sparse matrix in {source.name}", REMEDY)
+        return array_table(load_npz(source.path))
 
     if {"format.npy", "shape.npy", "data.npy"} <= sizes.keys():
-        if any(_Zipped(archive, name).dtype.hasobject for name in sizes):
-            return Unreadable(PICKLED)
-        require_memory(3 * sum(sizes.values()), f"the sparse matrix in {source.name}", REMEDY)
-        return sparse_item(load_npz(source.path))
-    return Group({name.removesuffix(".npy"): cache(partial(member, name)) for name in sizes})
+        return Contents({"": sparse})
+    return Contents({name[:-4]: cache(partial(_Zipped(archive, name).table, size)) for name, size in sizes.items()})

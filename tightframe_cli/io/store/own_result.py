@@ -1,7 +1,9 @@
 """The HDF5 result file, written and read a block of columns at a time."""
 
+import json
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict, replace
 from dataclasses import fields as fields_of
 from typing import Any, Protocol
 
@@ -14,11 +16,12 @@ from tightframe_cli.geometry import Rows
 from tightframe_cli.io import hdf5
 from tightframe_cli.io.classes import decode, encode
 from tightframe_cli.io.damage import reading
-from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
+from tightframe_cli.io.model import Layout, ResultBlock, ResultHeader, Source
 
 FORMAT = "tightframe-result"
 FIELDS = tuple(field.name for field in fields_of(ResultBlock))
 PER_COLUMN = ("sigma", "risk", "digests")  # these keep their one axis when the input was (n,)
+LISTS = ("names", "classes", "times", "taken")  # the header's arrays, besides the ids
 
 
 class BlockReader(Protocol):
@@ -30,14 +33,18 @@ def write_own_result(output: str, header: ResultHeader, blocks: Iterable[ResultB
     with hdf5.create_own(output, FORMAT) as file:
         hdf5.write_options(file, header.options)
         file.attrs.update({"frame-fingerprint": header.frame_fingerprint, "id-name": header.rows.id_name})
-        for name, array in {"ids": header.rows.ids, "names": header.names, "classes": header.classes}.items():
-            if array is not None:
+        layout = header.layout and asdict(header.layout)
+        file.attrs["table"] = json.dumps([layout, header.unit, header.shown, header.grid], default=int)
+        for name, array in {"ids": header.rows.ids, **{name: getattr(header, name) for name in LISTS}}.items():
+            if array is not None and (name != "taken" or "shard" in header.options):
                 hdf5.write_array(file, name, array)
+        if header.places:
+            hdf5.write_places(file, header.places)
         small: dict[str, list[NDArray[Any]]] = {}
         start = 0
         for block in blocks:
             for name in FIELDS:
-                if (array := getattr(block, name)) is None:
+                if (array := getattr(block, name)) is None or (name == "filled" and not array.any()):
                     continue
                 if name in PER_COLUMN:
                     small.setdefault(name, []).append(array)
@@ -58,7 +65,7 @@ def _write_columns(file: h5py.File, name: str, array: NDArray[Any], start: int, 
         hdf5.write_array(file, name, array.squeeze(axis))
         return
     if name not in file:
-        is_text = array.dtype.kind == "S" and header.classes is not None
+        is_text = name == "estimate" and header.classes is not None
         dtype = hdf5.storable(np.asarray(header.classes)).dtype if is_text else array.dtype
         shape = (*array.shape[:axis], header.count, *array.shape[axis + 1 :])
         hdf5.create_array(file, name, shape, dtype, piece=array.shape)
@@ -74,11 +81,18 @@ def open_result(source: Source) -> Iterator[tuple[ResultHeader, BlockReader]]:
     """What a result file says of itself, and a function that reads its blocks as they were written."""
     with hdf5.open_own(source, FORMAT) as file:
         with reading(source.name):
-            ids, names, classes = (hdf5.read_array(file[key]) if key in file else None for key in _LISTS)
+            lists = {key: hdf5.read_array(file[key]) if key in file else None for key in ("ids", *LISTS)}
+            layout, unit, shown, grid = json.loads(file.attrs.get("table", "[null, null, [], null]"))
             length, *width = file["estimate"].shape
-            rows = Rows(length, ids, file.attrs["id-name"])
+            rows = Rows(length, lists.pop("ids"), file.attrs["id-name"])
             options, frame = hdf5.read_options(file), file.attrs["frame-fingerprint"]
-            header = ResultHeader(rows, width[0] if width else 1, options, frame, names, not width, classes)
+            places = replace(hdf5.read_places(file["points"]), rows=rows) if "points" in file else None
+            header = ResultHeader(
+                rows, width[0] if width else 1, options, frame, flat=not width, unit=unit, places=places
+            )
+            header = replace(
+                header, layout=layout and Layout(**layout), shown=tuple(shown), grid=grid and tuple(grid), **lists
+            )
 
         def read_field(name: str, columns: slice) -> NDArray[Any]:
             dataset = file[name]
@@ -89,11 +103,13 @@ def open_result(source: Source) -> Iterator[tuple[ResultHeader, BlockReader]]:
         def read(columns: slice, fields: Collection[str] = FIELDS) -> ResultBlock:
             with reading(source.name):
                 arrays = {name: read_field(name, columns) for name in {"estimate", *fields} if name in file}
-            if classes is not None:
-                arrays["estimate"] = encode(arrays["estimate"], classes)
+            if header.classes is not None:
+                arrays["estimate"] = encode(arrays["estimate"], header.classes)
             return ResultBlock(**arrays)
 
         yield header, read
 
 
-_LISTS = ("ids", "names", "classes")
+def stored_fields(source: Source) -> set[str]:
+    with hdf5.open_to_read(source) as file:
+        return set(file) & set(FIELDS)

@@ -18,7 +18,7 @@ from tightframe_cli.frames.exact import ExactFrame
 from tightframe_cli.frames.filters import FilterBank
 from tightframe_cli.frames.haar import HaarFrame
 from tightframe_cli.frames.spectral import SpectralFrame
-from tightframe_cli.geometry import Part, Rows, Stage
+from tightframe_cli.geometry import Geometry, Part, Rows, Stage
 from tightframe_cli.graphs.graph import Graph, laplacian, renumber
 from tightframe_cli.io import hdf5
 from tightframe_cli.io.model import Source
@@ -40,7 +40,7 @@ def write_stage(output: str, stage: Stage, matrices: bool = False) -> None:
         prints = [part.fingerprint for part in parts.values()]
         file.attrs["fingerprint"] = prints[-1] if len(prints) < 3 else fingerprint(*prints)
         file.attrs["parts"] = json.dumps({name: [part.options, part.fingerprint] for name, part in parts.items()})
-        _write_graph(file, graph, stage.rows)
+        _write_graph(file, stage)
         if stage.spectral:
             _write_spectral(file, stage.spectral.content, graph, matrices)
         if stage.haar:
@@ -67,13 +67,15 @@ def read_stored_atoms(source: Source, row: int) -> Floats | None:
         return file["matrices"][:, row] if "matrices" in file else None
 
 
-def _write_graph(file: h5py.File, graph: Graph, rows: Rows) -> None:
+def _write_graph(file: h5py.File, stage: Stage) -> None:
+    graph, rows = stage.graph.content, stage.rows
     file.attrs.update({"id-name": rows.id_name, "from-edges": int(rows.from_edges)})
     hdf5.write_sparse(file, "adjacency", renumber(graph.weights, graph.vertex_of_row))
     hdf5.write_array(file, "order", graph.order)
     hdf5.write_array(file, "components", graph.components[graph.vertex_of_row])
     if graph.points is not None:
-        hdf5.write_array(file, "points", graph.points.take(graph.vertex_of_row, axis=0))
+        points, lonlat = graph.points.take(graph.vertex_of_row, axis=0), graph.metric == Metric.HAVERSINE
+        hdf5.write_places(file, Geometry(rows, points, None, lonlat, stage.axes, stage.unit, stage.crs, stage.embedded))
     if rows.ids is not None:
         hdf5.write_array(file, "ids", rows.ids)
 
@@ -82,11 +84,12 @@ def _read_graph(file: h5py.File, options: dict[str, Any], print_: str) -> Stage:
     weights, order = hdf5.read_sparse(file["adjacency"]), hdf5.read_array(file["order"])
     if not np.array_equal(np.sort(order), np.arange(weights.shape[0])):
         raise InputError(f"{file.filename} is damaged: its vertex order does not fit its graph; build it again")
-    points, ids = (hdf5.read_array(file[name]) if name in file else None for name in ("points", "ids"))
-    graph = Graph.from_rows(weights, order, points, Metric(options.get("metric", Metric.EUCLIDEAN)))
+    places = hdf5.read_places(file["points"]) if "points" in file else Geometry(Rows(len(order)))
+    ids = hdf5.read_array(file["ids"]) if "ids" in file else None
+    graph = Graph.from_rows(weights, order, places.points, Metric(options.get("metric", Metric.EUCLIDEAN)))
     graph = replace(graph, known_components=hdf5.read_array(file["components"])[order])
     rows = Rows(graph.size, ids, file.attrs["id-name"], bool(file.attrs["from-edges"]))
-    return Stage(rows, Part(graph, options, print_))
+    return Stage(rows, Part(graph, options, print_)).described_as(places)
 
 
 def _write_spectral(file: h5py.File, frame: SpectralFrame, graph: Graph, matrices: bool) -> None:

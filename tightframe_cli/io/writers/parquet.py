@@ -1,0 +1,28 @@
+"""A result as Parquet."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
+from tightframe_cli.io.readers.registry import format_of
+from tightframe_cli.io.writers.table import tabulate
+
+
+def write_parquet(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock], template: Source | None) -> None:
+    """Ids, times and classes are text, unless the values came from Parquet: then they get their type back."""
+    schema = pq.read_schema(template.path) if template and format_of(template) == "parquet" else pa.schema([])
+    groups, columns = tabulate(header, blocks), []
+    for names, cells, labels in groups:
+        for name, column in zip(names, cells.T, strict=True):
+            typed = None if labels is None else pa.array(labels)
+            if typed and name in schema.names:
+                with suppress(pa.ArrowException):
+                    typed = typed.cast(schema.field(name).type)
+            columns.append(
+                typed.take(pa.array(column, mask=column < 0)) if typed else pa.array(column, from_pandas=True)
+            )
+    pq.write_table(pa.table(columns, [name for group in groups for name in group.names]), path)
