@@ -12,7 +12,7 @@ import anndata
 import h5py
 import numpy as np
 import pytest
-from file_support import refusal, save, save_hdf5, save_mesh, store
+from file_support import load, refusal, save, save_hdf5, save_mesh, store
 from numpy.testing import assert_allclose
 from support import COMMAND
 
@@ -57,7 +57,7 @@ def test_an_output_that_cannot_be_written_is_refused(output, cause):
 )
 def test_an_input_that_is_no_data_is_refused(name, cause):
     save("empty", "")
-    assert cause in refusal(open_source(name).__enter__)
+    assert cause in refusal(load, None, name)
 
 
 def test_an_output_keeps_its_link_and_permissions():

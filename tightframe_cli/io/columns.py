@@ -67,7 +67,7 @@ def _of_table(request: Request) -> Iterator[Columns]:
         with reading(source.name):
             found = find(contents, request)
             table = _oriented(assign(found, request), request)
-            if found.path and not source.selector and found.table.matrix:
+            if found.table.matrix and not source.selector and found.path not in ("", request.purpose):
                 log.info("%s: %s in %s", request.purpose.capitalize(), found.path, source.name)
             if request.purpose == "values" and found.path == "points":
                 log.warning("%s: the values are named as coordinates; GEOMETRY comes before VALUES", source.name)

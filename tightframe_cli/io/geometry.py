@@ -146,8 +146,8 @@ def _oriented(table: Table, values: Table | None, request: Request) -> Table:
 def _from_matrix(table: Table, found: Found, request: Request) -> Geometry:
     source, kind, name = request.source, request.options.as_, found.path.rpartition("/")[2]
     is_square, is_sparse = table.length == table.count, isinstance(table.matrix, Compressed)
-    if found.table.matrix:
-        log.info("Geometry: %s", source if source.selector or not found.path else f"{source}::{found.path}")
+    if found.table.matrix and not source.selector and found.path not in ("", "points", "adjacency"):
+        log.info("Coordinates: %s in %s", found.path, source.name)
     if kind is None and is_square and name.endswith("distances"):
         raise InputError(f"{source} holds distances, and weights must grow with likeness; select the connectivities")
     is_named = kind is None and not found.columns and name in ("adjacency", "connectivities")
