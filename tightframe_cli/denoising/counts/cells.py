@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit
 
 from tightframe_cli.arrays import Floats, Indices, Mask
 from tightframe_cli.denoising.counts.factors import Factors, rates, slopes, step_length
@@ -20,6 +19,7 @@ from tightframe_cli.denoising.counts.genes import (
 )
 from tightframe_cli.denoising.counts.neighbours import Neighbourhood
 from tightframe_cli.denoising.counts.results import from_rates
+from tightframe_cli.denoising.counts.states import lack_of_fit
 from tightframe_cli.denoising.counts.structure import ScoreTest
 from tightframe_cli.denoising.method import Blocking, Denoised
 from tightframe_cli.denoising.observations import Observations
@@ -27,8 +27,7 @@ from tightframe_cli.execution import parallel
 
 TILE = 1024  # cells
 BLOCK_VALUES, NARROWEST, WIDEST = 2**20, 16, 256
-MOST_STEPS, LAST_STEP = 12, 0.15  # Newton's error after a step of this length is about its square
-OFF_ODDS, OFF_RATE = 0.1, 0.1  # fitted on droplet data
+MOST_STEPS, LAST_STEP = 12, 0.12  # Newton's error after a step of this length is about its square
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,11 +92,11 @@ class CellModel:
 
         by_factors = rates(self.scores, genes.loadings)
         expected = self.membership.T @ (exposure * by_factors)
-        switch = np.where(varies, _switch(pooled, expected), 1)
-        by_factors *= self.membership @ switch
+        correction = np.where(varies, lack_of_fit(pooled, expected), 1)
+        by_factors *= self.membership @ correction
         by_factors *= totals / (np.einsum("ij,ij->j", np.broadcast_to(exposure, counts.shape), by_factors) + 1e-30)
         # A state's own counts, with the factor model's rate there worth one molecule.
-        expected *= switch
+        expected *= correction
         state_rates = expected * (pooled + 1) / (expected + 1) / (pooled_depth + 1e-9)
         state_rates *= totals / (np.sum(state_rates * pooled_depth, axis=0) + 1e-30)
         by_states = self.membership @ np.where(varies, state_rates, mean)
@@ -154,15 +153,6 @@ class CellModel:
         variance += ~shared.varies / (counts.sum(axis=0) + 1)
         damping = 1 + dispersion * self.depth[:, None] * rate * ~np.isnan(shared.counts)
         return np.asarray(np.sqrt(variance / damping**2 + dispersion / (1 + dispersion * counts)), np.float32)
-
-
-def _switch(pooled: Floats, expected: Floats) -> Floats:
-    """The posterior mean of a factor on each state's rate that is 1, or with a small chance nearly 0.
-
-    A log-linear model is slow to reach 0, so without this a marker would leak into states that never show it.
-    """
-    log_odds = np.log(OFF_ODDS) + pooled * np.log(OFF_RATE) + (1 - OFF_RATE) * expected
-    return np.asarray(1 - (1 - OFF_RATE) * expit(log_odds), np.float32)
 
 
 def own_count(counts: Floats, depth: Floats, rate: Floats, dispersion: Floats) -> Floats:

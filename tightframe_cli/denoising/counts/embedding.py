@@ -9,7 +9,6 @@ import scipy.sparse as sp
 from tightframe_cli.arrays import Floats, Indices, Sparse
 from tightframe_cli.execution import parallel
 
-
 INFORMATIVE_GENES = 1000  # the most that place the cells; chosen for speed
 MOST_COMPONENTS = 30  # the field's habit
 TILE = 1024  # rows that are dense at a time

@@ -33,8 +33,8 @@ TILE = 512  # cells
 MOST_RANK = 20  # chosen for speed
 CELLS_PER_STATE, MOST_STATES = 100, 64  # fitted on droplet and spatial data
 FIRST_DISPERSION, FIRST_PRECISION = 0.2, 10.0
-SAMPLE = 5000  # the most cells in the early sweeps
-SWEEPS_BEFORE_STATES, SWEEPS_WITH_STATES, SWEEPS_OF_ALL = 2, 7, 2  # past these, the held-out gain rose by under 1%
+MOST_UNSAMPLED, SAMPLE = 5000, 3072  # past so many cells, the early sweeps see a sample, or an eighth; chosen for speed
+SWEEPS_BEFORE_STATES, SWEEPS_WITH_STATES, SWEEPS_WITH_NEIGHBOURS = 2, 6, 3  # more raised the held-out gain by under 1%
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +74,7 @@ class Fit:
         """The number of learned scores."""
         return len(self.states.covariance)
 
-    def with_states(self, rng: np.random.Generator) -> "Fit":
-        count = min(len(self.membership) // CELLS_PER_STATE, MOST_STATES)
+    def with_states(self, count: int, rng: np.random.Generator) -> "Fit":
         if count < 2 or not self.rank:
             return self
         scores, variance = self.scores.mean[:, -self.rank :], self.scores.variance[:, -self.rank :]
@@ -94,17 +93,17 @@ class Fit:
 def learn(cells: Cells, rng: np.random.Generator) -> Fit:
     """The cells come in random order, so that the first of them are a sample."""
     components, clear = count_components(cells.counts, cells.depth)
-    sample = cells[:SAMPLE] if len(cells.depth) > SAMPLE else cells
+    sample = cells[: max(SAMPLE, len(cells.depth) // 8)] if len(cells.depth) > MOST_UNSAMPLED else cells
     fit = fit_genes(Fit.first(sample, components, clear), sample)
     if fit.rank:
         for _ in range(SWEEPS_BEFORE_STATES):
             fit = fit_genes(fit_cells(fit, replace(sample, neighbourhood=None)), sample)
-        fit = fit.with_states(rng)
+        fit = fit.with_states(min(len(cells.depth) // CELLS_PER_STATE, MOST_STATES), rng)
         for sweep in range(SWEEPS_WITH_STATES):
-            fit = fit_genes(fit_cells(fit, sample), sample, dispersion=sweep % 3 == 0)
+            fit = fit_genes(fit_cells(fit, sample), sample, dispersion=sweep % 3 == 1)
     if sample is not cells:
         fit = fit.extended(cells, components)
-        for _ in range(SWEEPS_OF_ALL - 1):
+        for _ in range(SWEEPS_WITH_NEIGHBOURS if cells.neighbourhood else 0):
             fit = fit_cells(fit, cells)
     return fit_cells(fit, cells)
 

@@ -10,6 +10,10 @@ import numpy as np
 from tightframe_cli.arrays import Floats
 from tightframe_cli.denoising.counts.factors import times
 
+# The factors by which a gene's rate in a state may differ from the model's, and how many states' worth of prior
+# weight each has. Fitted on droplet data.
+RATIOS, RATIO_PRIOR = np.array([0.03, 0.12, 0.3, 1, 2.5]), np.array([2, 2, 2, 10, 0.5])
+
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
@@ -79,3 +83,17 @@ class States:
         return Posterior(
             mean, variance, membership.astype(np.float32), state_sums, mean.T @ mean + covariance.sum(axis=0)
         )
+
+
+def lack_of_fit(pooled: Floats, expected: Floats) -> Floats:
+    """The posterior mean ratio of the true to the `expected` counts (states, genes), under a prior fitted to each gene.
+
+    A log-linear model is slow to reach 0, so without this a marker would leak into states that never show it.
+    """
+    ratios, prior = RATIOS[:, None, None], RATIO_PRIOR[:, None, None]
+    logs = pooled * np.log(ratios) - expected * ratios
+    likelihood, weights = np.exp(logs - logs.max(axis=0)), prior
+    for _ in range(4):
+        posterior = likelihood * weights / np.sum(likelihood * weights, axis=0)
+        weights = prior + posterior.sum(axis=1, keepdims=True)
+    return np.asarray(np.sum(posterior * ratios, axis=0), np.float32)

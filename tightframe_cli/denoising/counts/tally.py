@@ -1,7 +1,7 @@
 """One summary of all columns: each cell's depth, and the counts of the genes that the scores are learned from."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from tightframe_cli.denoising.observations import Signals
 from tightframe_cli.execution import parallel
 
 T = TypeVar("T")
-BLOCK_VALUES = 2**22
+BLOCK_VALUES, KEPT_VALUES = 2**21, 2**24
 AUDITED_GENES, AUDITED_VALUES = 256, 2**21  # the most on which the held-out molecules are scored; chosen for speed
 
 
@@ -35,8 +35,9 @@ def tally(signals: Signals, n: int) -> Tally:
         counts = _with_values(block, np.nan_to_num(block.data)) if gaps.nnz else block
         return counts.sum(axis=1, dtype=float), counts.sum(axis=0, dtype=float), gaps, is_whole(block.data)
 
+    blocks = _Blocks(signals, parallel.slices(signals.count, BLOCK_VALUES // n))
     row_totals, parts, whole = np.zeros(n), [], True
-    for by_row, by_column, gaps, is_counts in _over_blocks(first_pass, signals, n):
+    for by_row, by_column, gaps, is_counts in blocks.map(first_pass):
         row_totals, whole = row_totals + by_row, whole and is_counts
         parts.append((by_column, gaps))
     totals, gaps = np.concatenate([part[0] for part in parts]), sp.hstack([part[1] for part in parts])
@@ -54,14 +55,14 @@ def tally(signals: Signals, n: int) -> Tally:
     audited = np.argsort(totals, kind="stable")[((np.arange(sample) + 0.5) * signals.count / sample).astype(int)]
     genes = np.arange(signals.count)
     if signals.count > INFORMATIVE_GENES:
-        variation = excess(np.concatenate(list(_over_blocks(second_pass, signals, n))), totals, depth.sum())
+        variation = excess(np.concatenate(list(blocks.map(second_pass))), totals, depth.sum())
         variation[audited] = np.inf
         genes = np.sort(np.argsort(-variation, kind="stable")[:INFORMATIVE_GENES])
 
     def chosen(block: sp.csc_array, columns: slice) -> sp.csc_array:
         return block[:, genes[(genes >= columns.start) & (genes < columns.stop)] - columns.start]
 
-    counts = sp.hstack(list(_over_blocks(chosen, signals, n)), format="csc").tocsr()
+    counts = sp.hstack(list(blocks.map(chosen)), format="csc").tocsr()
     counts.eliminate_zeros()
     return Tally(depth, source, totals.sum(), genes, np.searchsorted(genes, np.sort(audited)), counts, whole)
 
@@ -80,12 +81,29 @@ def _depth_of(row_totals: Floats, totals: Floats, gaps: sp.csc_array) -> Floats:
     return np.where(known, depth, np.median(depth[known]))
 
 
-def _over_blocks(function: Callable[[sp.csc_array, slice], T], signals: Signals, n: int) -> Iterator[T]:
-    def read(columns: slice) -> tuple[Floats | sp.csc_array, slice]:
-        return signals.read(columns).values if signals.sparse is None else signals.sparse[:, columns], columns
+@dataclass
+class _Blocks:
+    """Passes over all columns, in sparse blocks. Blocks that had to be read are kept while they are few."""
 
-    blocks = parallel.slices(signals.count, BLOCK_VALUES // n)
-    return parallel.ordered_map(lambda item: function(_as_sparse(item[0]), item[1]), map(read, blocks), len(blocks))
+    signals: Signals
+    slices: list[slice]
+    kept: dict[int, sp.csc_array] = field(default_factory=dict)
+
+    def map(self, function: Callable[[sp.csc_array, slice], T]) -> Iterator[T]:
+        def apply(item: tuple[Floats | sp.csc_array, slice]) -> tuple[sp.csc_array, T]:
+            block = _as_sparse(item[0])
+            return block, function(block, item[1])
+
+        answers = parallel.ordered_map(apply, map(self._read, self.slices), len(self.slices))
+        for columns, (block, answer) in zip(self.slices, answers, strict=True):
+            if self.signals.sparse is None and sum(each.nnz for each in self.kept.values()) < KEPT_VALUES:
+                self.kept[columns.start] = block
+            yield answer
+
+    def _read(self, columns: slice) -> tuple[Floats | sp.csc_array, slice]:
+        if self.signals.sparse is not None:
+            return self.signals.sparse[:, columns], columns
+        return self.kept[columns.start] if columns.start in self.kept else self.signals.read(columns).values, columns
 
 
 def _as_sparse(block: Floats | sp.csc_array) -> sp.csc_array:
