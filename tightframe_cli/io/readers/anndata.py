@@ -1,101 +1,105 @@
-"""AnnData's encodings in HDF5, and which of its parts belong to the observations."""
+"""AnnData. Files from 0.7 on are streamed with h5py; anndata itself converts older ones and Zarr stores."""
 
+import tempfile
+import warnings
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from functools import cache, partial
+from pathlib import Path
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 
+from tightframe_cli.arrays import Texts
+from tightframe_cli.execution.resources import require_memory
 from tightframe_cli.io.classes import as_texts, decode
-from tightframe_cli.io.hdf5 import read_array, text_attribute
-from tightframe_cli.io.items import (
-    Cells,
-    Column,
-    ColumnReader,
-    Group,
-    Item,
-    Matrix,
-    Purpose,
-    Table,
-    array_item,
-    from_r,
-)
+from tightframe_cli.io.damage import needing, reading
+from tightframe_cli.io.hdf5 import open_to_read, read_array, text_attribute
+from tightframe_cli.io.model import Source
+from tightframe_cli.io.readers.cells import cell_contents
+from tightframe_cli.io.readers.datasets import compressed_matrix, dataset_table
+from tightframe_cli.io.stores import REMEDY
+from tightframe_cli.io.table import Cells, Column, Contents, Request, Table, Unreadable
 
 
-def is_anndata(file: h5py.File) -> bool:
-    return text_attribute(file, "encoding-type") == "anndata" or all(
-        key in file and text_attribute(file[key], "encoding-type") == "dataframe" for key in ("obs", "var")
-    )
+def read_anndata(request: Request, stack: ExitStack) -> Contents:
+    source = request.source
+    if source.path.is_dir() or isinstance((file := stack.enter_context(open_to_read(source)))["obs"], h5py.Dataset):
+        path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tightframe-"))) / "cells.h5ad"
+        convert(source, path)
+        file = stack.enter_context(open_to_read(replace(source, path=path)))
+    obs = frame(file["obs"])
+    genes = dict.fromkeys(["X", *(f"layers/{key}" for key in file.get("layers", ()))], "var") | {"raw/X": "raw/var"}
+    genes |= {f"obsm/{key}": "uns/tightframe/obsm/names" for key in file.get("obsm", ()) if key.startswith("denoised")}
+    keys = [*genes, *(f"{group}/{key}" for group in ("obsm", "obsp") for key in file.get(group, ()))]
+    parts: dict[str, Callable[[], Table]] = {"obs": lambda: obs}
+    parts |= {key: cache(partial(_part, file, key, obs, genes.get(key))) for key in keys if key in file}
 
-
-def categorical(group: h5py.Group) -> Item:
-    def convert(codes: NDArray[Any]) -> Cells:
-        return decode(codes, read_array(group["categories"]))
-
-    return array_item(group["codes"], convert=convert)
-
-
-def nullable(group: h5py.Group) -> Item:
-    def convert(stored: NDArray[Any]) -> Cells:
-        cells = from_r(stored.dtype, stored)
-        return np.where(read_array(group["mask"]).reshape(cells.shape), "" if cells.dtype == object else np.nan, cells)
-
-    return array_item(group["values"], convert=convert)
-
-
-def frame(group: h5py.Group, column: ColumnReader) -> Table:
-    key = text_attribute(group, "_index")
-    length = len(group[key] if isinstance(group[key], h5py.Dataset) else group[key][next(iter(group[key]))])
-    index = column(key, "" if key == "_index" else key, length)
-    return Table([column(name, name, length) for name in map(str, group.attrs["column-order"])], index)
-
-
-def observations(root: Group) -> Group:
-    """The parts that have a row for each observation, each with the names of its rows and columns."""
-    obs, var = (root.members[key]() for key in ("obs", "var"))
-    if not (isinstance(obs, Table) and isinstance(var, Table) and var.index):
-        return root
-    noted = _at(root, "uns", "tightframe", "obsm", "names")
-    own_names = {"denoised": noted.column("")} if isinstance(noted, Matrix) else {}
-
-    def annotated(member: Callable[[], Item], genes: Column | None) -> Item:
-        item = member()
-        if isinstance(item, Group):
-            if isinstance(own := item.members.get("var", lambda: None)(), Table):  # `raw` has genes of its own
-                return Group({"X": partial(annotated, item.members["X"], own.index)})
-            inside = {name: genes or own_names.get(name) for name in item.members}
-            return Group({name: partial(annotated, item.members[name], inside[name]) for name in inside})
-        if not isinstance(item, Matrix):
-            return item
-        names = (lambda: as_texts(genes.read())) if genes and genes.length == item.store.shape[1] else None
-        return replace(item, annotations=obs, names=names, unmarked=False)
-
-    parts = {"X": var.index, "layers": var.index, "raw": None, "obs": None, "obsm": None, "obsp": None}
-    members = {key: partial(annotated, root.members[key], genes) for key, genes in parts.items() if key in root.members}
-    return Group(members, _defaults(root, obs))
-
-
-def _defaults(root: Group, obs: Table) -> dict[Purpose, str]:
-    """`X` for values, and for a result the places where tightframe writes one."""
     titles = [column.name for column in obs.columns]
-    denoised = [f"{key}/denoised" for key in ("layers", "obsm") if _at(root, key, "denoised")]
+    denoised = [key for key in ("layers/denoised", "obsm/denoised") if key in parts]
     denoised += ["obs/*_denoised"] * any(title.endswith("_denoised") for title in titles)
     classified = [title.removesuffix("_labelled") + "_predicted" for title in titles if title.endswith("_labelled")]
     listed = ",".join(f'"{title}"' for title in classified if title in titles)
-    predicted, matrix = [f"obs/{listed}"] * bool(listed), ["X"] * ("X" in root.members)
-    choices: dict[Purpose, list[str]] = {
-        "values": matrix,
-        "truth": matrix,
-        "estimate": denoised + predicted,
-        "classes": predicted,
-    }
-    return {purpose: selectors[0] for purpose, selectors in choices.items() if selectors}
+    results = {"estimate": denoised + [f"obs/{listed}"] * bool(listed), "classes": [f"obs/{listed}"] * bool(listed)}
+    return cell_contents(parts, **{purpose: selectors[0] for purpose, selectors in results.items() if selectors})
 
 
-def _at(item: Item | None, *path: str) -> Item | None:
-    for name in path:
-        item = item.members[name]() if isinstance(item, Group) and name in item.members else None
-    return item
+def convert(source: Source, path: Path) -> None:
+    """Write any layout that anndata reads as a current file."""
+    task = f"{source.name} is AnnData as Zarr or in an old layout, so this"
+    with reading(source.name), needing("anndata", task), warnings.catch_warnings(action="ignore"):
+        import anndata
+        import zarr
+
+        sizes: list[int] = []
+        if source.path.is_dir():
+            sizes += [getattr(node, "size", 0) for _, node in zarr.open_group(source.path, mode="r").members(None)]
+        else:
+            with open_to_read(source) as file:
+                file.visititems(lambda _, node: sizes.append(getattr(node, "size", 0) or 0))
+        require_memory(12 * sum(sizes), f"converting {source.name}", REMEDY)
+        cells = (anndata.read_zarr if source.path.is_dir() else anndata.read_h5ad)(source.path)
+        with anndata.settings.override(allow_write_nullable_strings=True):
+            cells.write_h5ad(path)
+
+
+def frame(group: h5py.Group) -> Table:
+    key = text_attribute(group, "_index")
+    index = Column("" if key == "_index" else key, cache(partial(_cells, group[key])))
+    columns = [Column(name, cache(partial(_cells, group[name]))) for name in map(str, group.attrs["column-order"])]
+    return Table(len(index.read()), columns, index)
+
+
+def index_of(node: h5py.HLObject) -> Texts:
+    """The names of a data frame's rows, or a vector of names."""
+    return as_texts(_cells(node[text_attribute(node, "_index")] if "_index" in node.attrs else node))
+
+
+def _cells(node: h5py.HLObject) -> Cells:
+    if isinstance(node, h5py.Dataset):
+        categories = node.attrs.get("categories")  # as in 0.7
+        return read_array(node) if categories is None else decode(read_array(node), read_array(node.file[categories]))
+    if "codes" in node:
+        return decode(read_array(node["codes"]), _cells(node["categories"]))
+    cells = read_array(node["values"])
+    missing = read_array(node["mask"])
+    return np.where(missing, "" if cells.dtype == object else np.nan, cells) if missing.any() else cells
+
+
+def _part(file: h5py.File, key: str, obs: Table, genes: str | None) -> Table:
+    """A matrix or a data frame with a row for each observation."""
+    encoding = text_attribute(node := file[key], "encoding-type")
+    if encoding == "dataframe":
+        return replace(frame(node), index=obs.index)
+    if isinstance(node, h5py.Dataset):
+        table = dataset_table(node)
+    elif "indptr" in node:
+        table = Table((matrix := compressed_matrix(node)).shape[0], matrix=matrix)
+    else:
+        raise Unreadable(f"is encoded as {encoding or 'a group'}, which is no matrix; save it as an array")
+    if table.length != obs.length or table.matrix is None:
+        raise Unreadable(f"is not a matrix with a row for each of the {obs.length:,} observations", missed=True)
+    names = index_of(file[genes]) if genes and genes in file else None
+    names = names if names is not None and len(names) == table.matrix.shape[1] else None
+    return replace(table, columns=obs.columns, index=obs.index, names=names, unmarked=False)

@@ -1,102 +1,106 @@
-"""A result as a copy of the AnnData file that held the values, written with h5py."""
+"""A result in a copy of an AnnData file, or in a new one beside the counts of a 10x or loom file, written with h5py."""
 
-import json
-import logging
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from tightframe_cli.arrays import Indices
 from tightframe_cli.errors import InputError
-from tightframe_cli.io.classes import as_texts, is_text
-from tightframe_cli.io.damage import reading
-from tightframe_cli.io.hdf5 import create_array, open_to_read, open_to_write
-from tightframe_cli.io.ids import is_whole
-from tightframe_cli.io.items import Matrix
+from tightframe_cli.io.classes import as_texts, is_text, is_whole
+from tightframe_cli.io.hdf5 import create_array, open_to_read, open_to_write, text_attribute, write_sparse
 from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
-from tightframe_cli.io.readers.anndata import is_anndata
-from tightframe_cli.io.readers.hdf5 import anndata_frame, open_hdf5
-from tightframe_cli.io.selectors import find
-from tightframe_cli.io.writers.copies import rows_in_copy
+from tightframe_cli.io.readers.anndata import convert, index_of
+from tightframe_cli.io.readers.cells import whole
+from tightframe_cli.io.readers.registry import format_of
+from tightframe_cli.io.table import Cells, Column
+from tightframe_cli.io.writers import copies
 
-logger = logging.getLogger(__name__)
 
-
-def write_anndata(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock], template: Source) -> None:
+def write_anndata(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock], templates: Sequence[Source]) -> None:
     """An estimate of every gene goes to `layers`, one of labels or of `obs` to `obs`, and any other to `obsm`."""
-    names, start = header.column_names(), 0
-    order, place, dtype = _placement(header, template)
-    shutil.copyfile(template.path, path)
+    header = replace(header, shown=("rate", *header.shown))
+    with copies.open_original(header, templates, "anndata", "tenx", "tenx folder", "loom") as original:
+        if original is None:
+            raise copies.no_original("anndata", header)
+        _copy(original, header, path)
+        is_double = original.table.matrix is None or original.table.matrix.dtype == np.float64
+    names, start = np.array(header.column_names(), object), 0
     with open_to_write(path, "r+") as file:
-        figures: dict[str, list[NDArray[Any]]] = {"sigma": [], "risk": []}
+        has_genes = np.array_equal(index_of(file["var"]), names)
+        is_obs = header.classes is not None or original.part in ("obs", "col_attrs")
+        place = "obs" if is_obs else "layers" if has_genes else "obsm"
+        figures: dict[str, list[Cells]] = {"sigma": [], "risk": []}
         for block in blocks:
-            width = block.estimate.shape[1]
-            if place == "obs":
-                for column in range(width):
-                    _add_to_obs(file, names[start + column], block, column, order, header)
-            else:
-                if start == 0:
-                    shape, group = (len(order), header.count), _room(file, place, "denoised")
-                    estimate = _mark(create_array(group, "denoised", shape, dtype, (len(order), width)), "array")
-                estimate[:, start : start + width] = block.estimate[order].astype(dtype)
+            columns = slice(start, start := start + block.estimate.shape[1])
+            arrays = dict(copies.layers(header, block, original.order))
+            for number, name in enumerate(names[columns] if is_obs else ()):
+                _add_to_obs(file, name.replace("/", "_"), {s: a[:, number] for s, a in arrays.items()}, header.classes)
+            for suffix, array in () if is_obs else arrays.items():
+                key = "denoised" + suffix.removeprefix("_denoised")
+                if columns.start == 0:
+                    is_single = place == "layers" and (block.rate is not None or not is_double)
+                    dtype = np.float32 if is_single and array.dtype.kind == "f" else array.dtype
+                    shape = (len(array), header.count)
+                    _mark(create_array(_room(file, place, key), key, shape, dtype, array.shape), "array")
+                file[place][key][:, columns] = np.ascontiguousarray(array, file[place][key].dtype)
             for name, parts in figures.items():
                 parts += [] if getattr(block, name) is None else [getattr(block, name)]
-            start += width
-
         key = place if header.classes is None else "classes"
         notes = _mark(_room(file, "uns/tightframe", key).create_group(key), "dict")
-        options = json.dumps(dict(header.options), sort_keys=True, default=str)
-        _mark(notes.create_dataset("options", data=options), "string")
-        _add(notes, "names", np.array(names, dtype=object))
-        for name, parts in figures.items():
+        _mark(notes.create_dataset("options", data=copies.options_text(header)), "string")
+        for name, parts in {"names": [names], **figures}.items():
             if parts:
                 _add(notes, name, np.concatenate(parts))
 
 
-def _placement(header: ResultHeader, template: Source) -> tuple[Indices, str, type]:
-    """The result's row for each observation, the part of the file that gets the estimate, and its type there."""
-    with reading(template.name), open_to_read(template) as file:
-        if not is_anndata(file):
-            raise InputError(f"an .h5ad output is a copy of the values' file, but {template.name} is not AnnData")
-        obs, var = anndata_frame(file["obs"]), anndata_frame(file["var"])
-        order = rows_in_copy(obs, header.rows, template)
-        found = find(open_hdf5(file), template, "values" if header.classes is None else "labels")
-        if header.classes is not None or found.path == "obs":
-            return order, "obs", np.float64
-        if var.index and np.array_equal(as_texts(var.index.read()), header.column_names()):
-            is_double = isinstance(found.item, Matrix) and found.item.store.dtype == np.float64
-            return order, "layers", np.float64 if is_double else np.float32
-        return order, "obsm", np.float64
-
-
-def _add_to_obs(
-    file: h5py.File, name: str, block: ResultBlock, column: int, order: Indices, header: ResultHeader
-) -> None:
-    name, estimate, classes = name.replace("/", "_"), block.estimate[order, column], header.classes
-    if classes is None:
-        _add(_obs_room(file, f"{name}_denoised"), f"{name}_denoised", estimate)
+def _copy(original: copies.Original, header: ResultHeader, path: Path) -> None:
+    """The input as a current AnnData file."""
+    source, table = original.source, original.table
+    if format_of(source) == "anndata":
+        if source.path.is_file():
+            with open_to_read(source) as file:
+                if text_attribute(file["obs"], "encoding-version") == "0.2.0":
+                    shutil.copyfile(source.path, path)
+                    return
+        convert(source, path)
         return
-    key = f"{name}_predicted"
-    predicted = _mark(_obs_room(file, key).create_group(key), "categorical")
-    predicted.attrs["ordered"] = False
-    _add(predicted, "codes", estimate.astype(np.int32))
-    _add(predicted, "categories", classes.astype(np.int64) if not is_text(classes) and is_whole(classes) else classes)
-    if block.labelled is not None:
-        _add(_obs_room(file, f"{name}_labelled"), f"{name}_labelled", block.labelled[order, column])
-    if block.scores is not None:
-        _add(_room(file, "obsm", f"{name}_scores"), f"{name}_scores", block.scores[order, column])
+    if table.matrix is None or table.names is None or table.index is None:
+        raise InputError(f"{source} is no matrix of named cells and genes; write CSV or HDF5 instead")
+    with open_to_write(path) as file:
+        write_sparse(_mark(file, "anndata"), "X", csr_array(whole(table.matrix)))
+        _add_frame(file, "obs", as_texts(table.index.read()), table.columns)
+        _add_frame(file, "var", table.names, [])
+        if header.geometry and header.geometry.points is not None and header.geometry.points.shape[1] == 2:
+            _add(_room(file, "obsm", "spatial"), "spatial", header.geometry.points[original.order])
 
 
-def _obs_room(file: h5py.File, name: str) -> h5py.Group:
-    obs = _room(file, "obs", name)
-    columns = [*(str(other) for other in obs.attrs["column-order"] if other != name), name]
-    obs.attrs["column-order"] = np.array(columns, dtype=h5py.string_dtype())
-    return obs
+def _add_to_obs(file: h5py.File, name: str, arrays: dict[str, Cells], classes: Cells | None) -> None:
+    scores = [Column.of(s.removeprefix("_score_"), arrays.pop(s)) for s in list(arrays) if s.startswith("_score_")]
+    for suffix, cells in arrays.items():
+        obs = _room(file, "obs", key := name + suffix)
+        titles = [*(str(other) for other in obs.attrs["column-order"] if other != key), key]
+        obs.attrs["column-order"] = np.array(titles, dtype=h5py.string_dtype())
+        if suffix == "_predicted" and classes is not None:
+            (group := _mark(obs.create_group(key), "categorical")).attrs["ordered"] = False
+            _add(group, "codes", cells.astype(np.int32))
+            _add(group, "categories", classes if is_text(classes) or not is_whole(classes) else classes.astype(int))
+        else:
+            _add(obs, key, cells)
+    if scores:
+        _add_frame(_room(file, "obsm", key := f"{name}_scores"), key, index_of(file["obs"]), scores)
+
+
+def _add_frame(parent: h5py.Group, key: str, index: Cells, columns: Sequence[Column]) -> None:
+    group = _mark(parent.create_group(key), "dataframe")
+    named = {column.name.replace("/", "_"): column.read() for column in columns}
+    group.attrs.update({"_index": "_index", "column-order": np.array(list(named), dtype=h5py.string_dtype())})
+    for name, cells in (named | {"_index": index}).items():
+        _add(group, name, cells)
 
 
 def _room(file: h5py.File, part: str, name: str) -> h5py.Group:
@@ -104,20 +108,20 @@ def _room(file: h5py.File, part: str, name: str) -> h5py.Group:
     group = file
     for key in part.split("/"):
         if not isinstance(group.get(key, getlink=True), h5py.HardLink | None):
-            raise InputError(f"the values' {part} links to another file, which a copy would change; write HDF5 instead")
+            raise InputError(f"the input's {part} links to another file, which a copy would change; write HDF5 instead")
         group = group[key] if key in group else _mark(group.create_group(key), "dict")
     if name in group:
-        if not part.startswith("uns"):
-            logger.warning("the copy's %s/%s replaces the input's", part, name)
+        copies.warn_of_replaced([] if part.startswith("uns") else [f"{part}/{name}"])
         del group[name]
     return group
 
 
-def _add(group: h5py.Group, name: str, array: NDArray[Any]) -> None:
+def _add(group: h5py.Group, name: str, array: Cells) -> None:
     dataset = group.create_dataset(name, data=array, dtype=h5py.string_dtype() if is_text(array) else None)
     _mark(dataset, "string-array" if is_text(array) else "array")
 
 
-def _mark(node: h5py.HLObject, encoding: str) -> h5py.HLObject:
-    node.attrs.update({"encoding-type": encoding, "encoding-version": "0.1.0" if encoding == "dict" else "0.2.0"})
+def _mark(node: h5py.HLObject, encoding: str) -> Any:
+    version = "0.1.0" if encoding in ("dict", "anndata") else "0.2.0"
+    node.attrs.update({"encoding-type": encoding, "encoding-version": version})
     return node

@@ -1,26 +1,114 @@
-"""What the writers that add a result to a copy of the input share."""
+"""What the writers share that add a result to a copy of an input, or put it on the geometry."""
+
+import json
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 
 from tightframe_cli.arrays import Indices
 from tightframe_cli.errors import InputError
-from tightframe_cli.geometry import Rows
-from tightframe_cli.io.classes import as_texts
-from tightframe_cli.io.items import Table
+from tightframe_cli.execution.resources import require_memory
+from tightframe_cli.geometry import Geometry
+from tightframe_cli.io.classes import as_texts, decode
 from tightframe_cli.io.matching import positions
-from tightframe_cli.io.model import Source
-from tightframe_cli.io.selectors import named
+from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
+from tightframe_cli.io.options import InputOptions
+from tightframe_cli.io.readers.registry import READERS, format_of, open_contents
+from tightframe_cli.io.selectors import find, named
+from tightframe_cli.io.table import Cells, Contents, Purpose, Request, Table
+
+log = logging.getLogger(__name__)
+
+MARKS = ("labelled", "confidence", "suspect", "suggested")  # which every result of `classify` gets
 
 
-def rows_in_copy(table: Table, rows: Rows, template: Source) -> Indices:
-    """For each row of the template, the row of the result that belongs there."""
-    for column in (named(table.columns, rows.id_name) if rows.id_name else None, table.index):
-        if column is not None and rows.ids is not None:
-            places = positions(as_texts(column.as_written()), rows.ids, "the result")
-            if (places >= 0).all():
-                return places
+class Original(NamedTuple):
+    """The input of which the output is a copy."""
+
+    source: Source
+    contents: Contents
+    part: str  # the selector of the table in it
+    table: Table
+    order: Indices  # the result's row for each of the table's, or -1
+
+
+@contextmanager
+def open_original(header: ResultHeader, templates: Sequence[Source], *formats: str) -> Iterator[Original | None]:
+    """The values' file or else the geometry's, if it has one of these formats and the result is for its rows."""
+    number = next((n for n, source in enumerate(templates) if format_of(source) in formats), None)
+    if number is None or header.places is not None:
+        yield None
+        return
+    purpose: Purpose = "geometry" if number else "values" if header.classes is None else "labels"
+    request = Request(source := templates[number], purpose, InputOptions())
+    with open_contents(request) as contents:
+        found = find(contents, request)
+        order = _order(found.table, header, source, is_values=not number)
+        yield Original(source, contents, found.path, found.table, order)
+
+
+def _order(table: Table, header: ResultHeader, source: Source, is_values: bool) -> Indices:
+    rows = header.rows
+    if is_values and header.taken is not None:
+        order = np.full(table.length + 1, -1)
+        order[header.taken] = np.arange(rows.count)
+        return order[:-1]
+    for column in filter(None, (named(table.columns, rows.id_name), table.index) if rows.ids is not None else ()):
+        order = positions(as_texts(column.as_written()), rows.ids, "the result")
+        if (order >= 0).sum() == min(table.length, rows.count):
+            return order
     if table.length != rows.count:
-        raise InputError(
-            f"{template.name} has {table.length:,} rows and the result {rows.count:,}; write HDF5 or CSV instead"
-        )
+        raise InputError(f"{source.name} has {table.length:,} rows and the result {rows.count:,}; write CSV instead")
     return np.arange(table.length)
+
+
+def no_original(format: str, header: ResultHeader) -> InputError:
+    what = f"{READERS[format].title} output is a copy of an input"
+    cause = "has no room for other places" if header.places else f"must be {READERS[format].title}"
+    return InputError(f"{what}, which {cause}; write CSV or HDF5 instead")
+
+
+def places_of(header: ResultHeader, format: str) -> Geometry:
+    """Where the result's rows lie, for an output that is no copy."""
+    geometry = header.places or header.geometry
+    if not geometry or geometry.points is None or geometry.points.shape not in [(header.rows.count, d) for d in (2, 3)]:
+        raise InputError(f"{format} output needs two or three coordinates for each row; write CSV or HDF5 instead")
+    return geometry
+
+
+def layers(header: ResultHeader, block: ResultBlock, order: Indices | None) -> Iterator[tuple[str, Cells]]:
+    """The block's (rows, width) arrays by their suffixes. In a copy, whose rows `order` gives, the estimate has one."""
+    arrays = {"" if order is None else "_denoised" if header.classes is None else "_predicted": block.estimate}
+    arrays |= {f"_{name}": array for name in (*header.shown, *MARKS) if (array := getattr(block, name)) is not None}
+    if block.scores is not None and header.classes is not None:
+        arrays |= {f"_score_{name}": block.scores[:, :, n] for n, name in enumerate(as_texts(header.classes))}
+    for suffix, array in arrays.items():
+        if order is not None and not np.array_equal(order, np.arange(len(array))):
+            array = array[order]
+            array[order < 0] = {"f": np.nan, "b": False}.get(array.dtype.kind, -1)
+        yield suffix, array
+
+
+def result_columns(header: ResultHeader, blocks: Iterable[ResultBlock], order: Indices | None) -> dict[str, Cells]:
+    """Each column of the result by its name, with classes for their codes."""
+    size = 16 * header.rows.count * header.count * (1 + len(header.shown))
+    require_memory(size, "a table of all the columns", "write HDF5 (-o result.h5)")
+    names, columns = iter(header.column_names()), {}
+    for block in blocks:
+        own = [next(names) for _ in block.estimate.T]
+        for number, (suffix, array) in enumerate(layers(header, block, order)):
+            cells = array if number else decode(array, header.classes)
+            columns |= {name + suffix: column for name, column in zip(own, cells.T, strict=True)}
+    return columns
+
+
+def warn_of_replaced(names: Iterable[str]) -> None:
+    if listed := ", ".join(names):
+        log.warning("the copy's %s replaces the input's", listed)
+
+
+def options_text(header: ResultHeader) -> str:
+    return json.dumps(dict(header.options), sort_keys=True, default=str)

@@ -1,8 +1,9 @@
-"""A result as a copy of the PLY file that held the values."""
+"""A result in a copy of a PLY file."""
 
 import io
-import json
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,32 +12,26 @@ from numpy.typing import NDArray
 from plyfile import PlyData, PlyElement, PlyListProperty
 
 from tightframe_cli.errors import InputError
-from tightframe_cli.io.classes import decode, is_text
-from tightframe_cli.io.damage import reading
-from tightframe_cli.io.items import fields_table
+from tightframe_cli.io.classes import is_text
 from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
-from tightframe_cli.io.readers.ply import read_ply
-from tightframe_cli.io.writers.copies import rows_in_copy
+from tightframe_cli.io.readers.ply import load_ply
+from tightframe_cli.io.writers import copies
 
 
-def write_ply(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock], template: Source) -> None:
+def write_ply(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock], templates: Sequence[Source]) -> None:
     """Each estimate takes the place of the property that it came from; everything else stays."""
     if header.classes is not None and is_text(header.classes):
         raise InputError("PLY cannot hold classes that are text; write CSV or HDF5 instead")
-    with reading(template.name):
-        ply = read_ply(template)
-        vertex = ply["vertex"]
-        order = rows_in_copy(fields_table(vertex.data), header.rows, template)
+    with copies.open_original(header, templates, "ply") as original, ExitStack() as stack:
+        if original is None:
+            raise copies.no_original("ply", header)
+        vertex = (ply := load_ply(original.source, stack))["vertex"]
     properties = {name: vertex[name] for name in vertex.data.dtype.names}
-    names, marks = (
-        iter(["_".join(name.split()) for name in part]) for part in (header.column_names(), header.labelled_names())
-    )
-    for block in blocks:
-        for column in decode(block.estimate[order], header.classes).T:
-            name = next(names)
-            properties[name] = _like(properties.get(name), column, header.classes is not None)
-        for mark in [] if block.labelled is None else block.labelled[order].T:
-            properties[next(marks)] = mark.astype(np.uint8)
+    marks = dict(zip([f"{name}_labelled" for name in header.column_names()], header.labelled_names(), strict=True))
+    for name, column in copies.result_columns(header, blocks, original.order).items():
+        name = re.sub(r"[^!-~]+", "_", marks.get(name) or re.sub(r"_(denoised|predicted)$", "", name))
+        column = column.astype(np.uint8) if column.dtype == bool else column
+        properties[name] = _like(properties.get(name), column, header.classes is not None)
 
     data = np.empty(vertex.count, [(name, column.dtype) for name, column in properties.items()])
     for name, column in properties.items():
@@ -46,10 +41,11 @@ def write_ply(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock], t
     elements = [
         PlyElement.describe(data, "vertex", comments=vertex.comments, **types) if e is vertex else e for e in ply
     ]
-    comments = [*ply.comments, f"tightframe {json.dumps(dict(header.options), sort_keys=True, default=str)}"]
+    comments = [*ply.comments, f"tightframe {copies.options_text(header)}"]
     copy = PlyData(elements, ply.text, ply.byte_order, comments, ply.obj_info)
     with path.open("wb") as file:
-        file.write(f"{copy.header}\n".encode("ascii"))
+        escaped = f"{copy.header}\n".encode("ascii")  # as `load_ply` left the comments
+        file.write(re.sub(rb"\\x([89a-f][0-9a-f])", lambda code: bytes([int(code[1], 16)]), escaped))
         for element in elements:
             _write_element(element, copy, file)
 

@@ -1,0 +1,67 @@
+"""A result as attributes in a copy of a GIS file, or as a new layer of points, by pyogrio."""
+
+import logging
+import shutil
+import tempfile
+import warnings
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import pyarrow as pa
+import pyogrio
+import shapely
+
+from tightframe_cli.errors import InputError
+from tightframe_cli.io.atomic import atomic_output, is_stream
+from tightframe_cli.io.classes import is_text
+from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
+from tightframe_cli.io.readers.features import read_layer
+from tightframe_cli.io.sources import first_bytes
+from tightframe_cli.io.writers import copies
+
+log = logging.getLogger(__name__)
+
+MOST_FIELDS = {"gpkg": 1998, "shp": 255}  # SQLite's and dBase's limits
+
+
+def write_features(
+    output: str, format: str, header: ResultHeader, blocks: Iterable[ResultBlock], templates: Sequence[Source]
+) -> None:
+    """GDAL writes to a folder of our own, since it goes by extensions and a shapefile is several files."""
+    if format == "shp" and is_stream(output):
+        raise InputError("a shapefile is several files, so it cannot go to a pipe; give -o FILE.shp or FILE.gpkg")
+    with ExitStack() as stack:
+        path = stack.enter_context(atomic_output(output))
+        draft = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tightframe-"))) / f"draft.{format}"
+        if original := stack.enter_context(copies.open_original(header, templates, "features")):
+            meta, features = read_layer(original.source, original.part or None)
+        if original and meta["geometry_type"]:
+            *names, _ = features.column_names
+            fields, shapes = dict(zip(names, features.columns, strict=False)), features.columns[-1]
+            crs, kind, layer = meta["crs"], meta["geometry_type"], meta["layer"]
+            if format == "gpkg" and first_bytes(original.source.path, 6) == b"SQLite":  # keeps the other layers
+                shutil.copyfile(original.source.path, draft)
+        else:
+            original, places = None, copies.places_of(header, "GIS")
+            fields = {} if header.rows.ids is None else {header.rows.id_name or "id": pa.array(header.rows.ids)}
+            shapes, kind = pa.array(shapely.to_wkb(shapely.points(places.points[:, :2]))), "Point"
+            crs, layer = places.crs or ("EPSG:4326" if places.lonlat else None), Path(output).stem
+        if len(fields) + header.count * (1 + len(header.shown)) > MOST_FIELDS.get(format, float("inf")):
+            raise InputError(f"a .{format} file holds {MOST_FIELDS[format]:,} columns at most; write netCDF or CSV")
+        added = copies.result_columns(header, blocks, original and original.order)
+        copies.warn_of_replaced(name for name in added if name in fields)
+        for name, cells in added.items():
+            fields[name] = pa.array(cells, mask=cells == "" if is_text(cells) else cells != cells)
+        if len(set(shapely.get_type_id(shapely.from_wkb(shapes.to_numpy(False)))) - {-1}) > 1 and format != "shp":
+            kind = "Unknown"  # a shapefile calls polygons and multipolygons alike
+        with warnings.catch_warnings(action="ignore"):
+            table = pa.table([*fields.values(), shapes], [*fields, "wkb_geometry"])
+            pyogrio.write_arrow(table, draft, layer, geometry_name="wkb_geometry", geometry_type=kind, crs=crs)
+        if format == "shp":
+            written = zip(fields, pyogrio.read_info(draft)["fields"], strict=True)
+            if shortened := [f"{name} is {short}" for name, short in written if name != short]:
+                log.warning("a shapefile's names have ten letters, so %s", ", ".join(shortened))
+            for part in set(draft.parent.iterdir()) - {draft}:
+                shutil.copyfile(part, stack.enter_context(atomic_output(str(Path(output).with_suffix(part.suffix)))))
+        shutil.copyfile(draft, path)

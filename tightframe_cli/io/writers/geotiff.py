@@ -1,0 +1,73 @@
+"""A result as the bands of a GeoTIFF, by rasterio: first the estimates, then each further layer of them."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+
+from tightframe_cli.arrays import Indices
+from tightframe_cli.errors import InputError
+from tightframe_cli.io.classes import decode, is_text
+from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
+from tightframe_cli.io.writers import copies
+
+MOST_BANDS = 2**16 - 1
+
+
+def write_geotiff(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock], templates: Sequence[Source]) -> None:
+    if header.count * (1 + len(header.shown)) > MOST_BANDS:
+        raise InputError(f"a GeoTIFF holds {MOST_BANDS:,} bands at most; write netCDF instead")
+    with (
+        ExitStack() as stack,
+        warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning),
+    ):
+        if original := stack.enter_context(copies.open_original(header, templates, "geotiff")):
+            with rasterio.open(original.source.path.resolve()) as given:
+                profile = {key: given.profile[key] for key in ("width", "height", "transform", "crs")}
+                profile["dtype"] = np.result_type(given.dtypes[0], np.float32)
+                x, y = ~given.transform * tuple(original.table.geometry().points.T)  # type: ignore[misc, union-attr]
+            pixels = (y.astype(int), x.astype(int))
+        else:
+            profile, pixels = _lattice(header)
+        names, start, classes = header.column_names(), 0, header.classes
+        for block in blocks:
+            layers = dict(copies.layers(header, block, original and original.order))
+            if start == 0:
+                profile |= {"count": header.count * len(layers), "nodata": np.nan, "interleave": "band"}
+                raster = stack.enter_context(rasterio.open(path, "w", "GTiff", BIGTIFF="IF_SAFER", **profile))
+                raster.update_tags(tightframe=copies.options_text(header))
+            for number, (suffix, cells) in enumerate(layers.items()):
+                if classes is not None and number == 0:
+                    cells = decode(cells, np.arange(len(classes)) if is_text(classes) else classes)
+                    raster.update_tags(
+                        **{f"class_{code}": name for code, name in enumerate(classes) if is_text(classes)}
+                    )
+                for column, values in enumerate(cells.T, start):
+                    (image := np.full(raster.shape, np.nan, profile["dtype"]))[pixels] = values
+                    raster.write(image, band := number * header.count + column + 1)
+                    raster.set_band_description(band, names[column] + suffix)
+            start += block.estimate.shape[1]
+
+
+def _lattice(header: ResultHeader) -> tuple[dict[str, Any], tuple[Indices, Indices]]:
+    """The raster, with north at the top, whose pixels have the places for their centres; and each place's pixel."""
+    geometry = copies.places_of(header, "GeoTIFF")
+    assert geometry.points is not None
+    points = geometry.points[:, :2] * (1, -1)
+    least, span = points.min(axis=0), np.ptp(points, axis=0)
+    steps = np.array([np.diff(np.unique(axis)).min(initial=span.max()) for axis in points.T])
+    steps = np.where(span > 0, span / np.maximum(np.rint(span / steps), 1), steps.min())
+    x, y = (pixels := np.rint((points - least) / steps)).astype(int).T
+    if (
+        np.prod(span / steps + 1) > 100 * len(points)
+        or np.abs(pixels * steps + least - points).max() > steps.min() / 50
+    ):
+        raise InputError("a GeoTIFF needs places on a regular grid; give --grid N, or write a GeoPackage (.gpkg)")
+    west, north = (least - steps / 2) * (1, -1)
+    profile = {"width": x.max() + 1, "height": y.max() + 1, "dtype": "float64"}
+    profile["transform"] = rasterio.Affine(steps[0], 0, west, 0, -steps[1], north)
+    return profile | {"crs": geometry.crs or ("EPSG:4326" if geometry.lonlat else None)}, (y, x)

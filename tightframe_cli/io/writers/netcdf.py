@@ -1,0 +1,143 @@
+"""A result as new variables in a copy of the values' netCDF file, or as a new file of stations or of a grid."""
+
+import math
+import re
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import netCDF4
+import numpy as np
+
+from tightframe_cli.errors import InputError
+from tightframe_cli.io.classes import as_texts, decode, is_text
+from tightframe_cli.io.matching import positions
+from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
+from tightframe_cli.io.readers import cf
+from tightframe_cli.io.readers.netcdf import Field
+from tightframe_cli.io.table import Cells
+from tightframe_cli.io.writers import copies
+
+WGS84 = (
+    'GEOGCS["WGS 84",DATUM["WGS_1984",SPHEROID["WGS 84",6378137,298.257223563]],PRIMEM["Greenwich",0],'
+    'UNIT["degree",0.0174532925199433],AUTHORITY["EPSG","4326"]]'
+)
+IN_UNITS = ("", "_denoised", "_error", "_lower", "_upper")
+
+
+def write_netcdf(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock], templates: Sequence[Source]) -> None:
+    with copies.open_original(header, templates[:1], "netcdf") as original:
+        if fields := original and _own_fields(header, original):
+            shutil.copyfile(templates[0].path, path)
+        with netCDF4.Dataset(path, "a" if fields else "w") as dataset:
+            order = original.order if original and fields else None
+            fields, start = fields or _new_fields(dataset, header), 0
+            dataset.tightframe = copies.options_text(header)
+            is_series = fields[0].steps is not None
+            for block in blocks:
+                columns = slice(start, start := start + block.estimate.shape[1])
+                for suffix, cells in copies.layers(header, block, order):
+                    classes = header.classes if suffix in ("", "_predicted") else None
+                    if classes is not None:
+                        cells = decode(cells, np.arange(len(classes)) if is_text(classes) else classes)
+                    for field, part in (
+                        [(fields[0], cells)] if is_series else zip(fields[columns], cells.T, strict=True)
+                    ):
+                        with cf.LIBRARY:
+                            is_first = not is_series or columns.start == 0
+                            _store(_variable(dataset, field.variable, suffix, classes, is_first), field, columns, part)
+
+
+def _own_fields(header: ResultHeader, original: copies.Original) -> list[Field]:
+    """The variable of a series, with the columns that the result has, or else the variable of each column."""
+    parts, names = original.contents.parts, header.column_names()
+    keys = [original.part] if original.part in parts else [f"{original.part}/{name}".lstrip("/") for name in names]
+    fields = [getattr(parts[key]().matrix, "array", None) for key in keys]
+    if not all(isinstance(field, Field) for field in fields):
+        return []
+    if (first := fields[0]).steps is not None and header.names is not None:
+        own = as_texts(np.arange(len(first.steps)) + 1) if original.table.names is None else original.table.names
+        return [replace(first, steps=first.steps[positions(header.names, own, "the values")])]
+    return fields
+
+
+def _new_fields(dataset: Any, header: ResultHeader) -> list[Field]:
+    """Lay out a CF file with the places, and with a variable for the series or for each column."""
+    geometry, count = copies.places_of(header, "netCDF"), header.rows.count
+    points = np.asarray(geometry.points)
+    axes = ["lon", "lat"] if geometry.lonlat else list("xyz"[: points.shape[1]])
+    places, marks = axes[::-1] if header.grid else ["station"], {"units": header.unit}
+
+    def add(name: str, dimensions: list[str], cells: Any, **attributes: str | None) -> None:
+        variable = dataset.createVariable(name, str if is_text(cells) else cells.dtype, dimensions)
+        variable.setncatts({key: text for key, text in attributes.items() if text})
+        variable[...] = cells
+
+    dataset.Conventions = "CF-1.8"
+    for name, length in zip(places, header.grid or [count], strict=True):
+        dataset.createDimension(name, length)
+    for axis, cells, letter in zip(axes, points.T, "XYZ", strict=False):
+        usual = {"lon": ("longitude", "degrees_east"), "lat": ("latitude", "degrees_north")}
+        title, unit = usual.get(axis, (f"projection_{axis}_coordinate" * (axis != "z"), geometry.unit))
+        on, cells = ([axis], np.unique(cells)) if header.grid else (places, cells)
+        add(axis, on, cells, standard_name=title, units=unit, axis=letter)
+    if not header.grid:
+        marks["coordinates"] = " ".join(axes)
+        if header.rows.ids is not None:
+            add("station", places, header.rows.ids, cf_role="timeseries_id")
+    if crs := geometry.crs or WGS84 * geometry.lonlat:
+        add("crs", [], np.array(0, "i4"), crs_wkt=crs, spatial_ref=crs)
+        marks["grid_mapping"] = "crs"
+    names, steps, dimensions, order = header.column_names(), None, places, list(range(len(places)))
+    if header.times is not None:
+        dataset.createDimension("time", header.count)
+        are_dates = not re.fullmatch(r"-?[\d.]+", names[0]) or float(names[0]) != header.times[0]
+        add("time", ["time"], header.times, axis="T", units=cf.EPOCH * are_dates)
+        names, steps = [(header.layout and header.layout.value_name) or "estimate"], np.arange(header.count)
+        dimensions, order = ["time", *places], [axis + 1 for axis in order] + [0]
+    fields = []
+    for name in map(_legal, names):
+        if name in dataset.variables:
+            raise InputError(f"netCDF output would have two variables named {name}; rename that column, or write CSV")
+        variable = dataset.createVariable(name, "f8", dimensions, fill_value=np.nan)
+        variable.setncatts({key: text for key, text in marks.items() if text})
+        fields.append(Field(variable, order, np.arange(count), steps))
+    return fields
+
+
+def _variable(dataset: Any, like: Any, suffix: str, classes: Cells | None, is_first: bool) -> Any:
+    """The output's variable for one layer of the result, which is made on first use. Text classes are CF flags."""
+    group, name = dataset[like.group().path] if like.group().parent else dataset, _legal(like.name + suffix)
+    if not is_first:
+        return group[name]
+    dimensions = tuple(dimension.name for dimension in cf.dimensions_of(like))
+    if name not in group.variables:
+        is_single = like.dtype not in (str, "S1") and like.dtype.itemsize <= 2 + 2 * (like.dtype.kind == "f")
+        group.createVariable(name, "f4" if is_single else "f8", dimensions, fill_value=np.nan)
+    elif group[name].dimensions != dimensions or group[name].dtype not in ("f4", "f8"):
+        raise InputError(f"the input has a variable {name} of another kind; rename it, or write HDF5 instead")
+    elif suffix:
+        copies.warn_of_replaced([name])
+    kept = ["coordinates", "grid_mapping", *["units", "long_name"] * (suffix in IN_UNITS)]
+    group[name].setncatts({key: text for key in kept if (text := cf.attribute(like, key))})
+    if classes is not None and is_text(classes):
+        meanings = " ".join("_".join(each.split()) for each in classes)
+        group[name].setncatts(
+            {"flag_values": np.arange(len(classes), dtype=group[name].dtype), "flag_meanings": meanings}
+        )
+    return group[name]
+
+
+def _store(variable: Any, field: Field, columns: slice, cells: Cells) -> None:
+    """The inverse of reading the field. Places that it leaves out stay masked."""
+    shape = [variable.shape[axis] for axis in field.axes]
+    shape[-1] = shape[-1] if field.steps is None else cells.shape[1]
+    full = np.full((math.prod(shape) // cells[0].size, *cells.shape[1:]), np.nan)
+    full[field.rows] = cells
+    variable[field.key(columns)] = full.reshape(shape).transpose(np.argsort(field.axes))
+
+
+def _legal(name: str) -> str:
+    return re.sub(r"[^\w.@+-]|^\W", "_", name) or "_"
