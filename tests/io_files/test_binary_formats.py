@@ -220,7 +220,7 @@ def test_anndata_annotations():
     assert list(load("c.h5ad::obsm/X_pca", "c.h5ad::obs/celltype", "labels").cells.ravel()) == LABELS
     assert_array_equal(load(12, "c.h5ad::obs/depth").cells.ravel(), [NAN, *range(11)])
     assert "select the connectivities" in refusal(geometry, "c.h5ad::obsp/distances")
-    assert "obsm/X_pca" in refusal(geometry, "c.h5ad")
+    assert_array_equal(geometry("c.h5ad").points, POINTS)
 
 
 def test_every_selector_that_is_listed_can_be_used():

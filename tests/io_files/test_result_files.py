@@ -124,7 +124,7 @@ def test_the_format_follows_the_name():
     ("format", "template", "details", "cause"),
     [
         (Format.H5AD, "v.csv", {}, "must be AnnData"),
-        (Format.H5AD, "v.h5", {}, "is not AnnData"),
+        (Format.H5AD, "v.h5", {}, "must be AnnData"),
         (Format.PLY, "v.h5", {}, "must be PLY"),
         (Format.PLY, "m.ply", {"classes": texts("a", "b")}, "cannot hold classes that are text"),
         (Format.CSV, "v.csv", {"count": 10**13}, "write HDF5"),

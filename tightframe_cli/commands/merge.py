@@ -21,14 +21,13 @@ from tightframe_cli.geometry import Rows
 from tightframe_cli.io.atomic import check_output
 from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
 from tightframe_cli.io.options import Format, JobOptions
-from tightframe_cli.io.results import open_result, output_format, write_result
+from tightframe_cli.io.results import COPIES, open_result, output_format, write_result
 from tightframe_cli.io.sources import open_source
 from tightframe_cli.io.store.own_result import FIELDS
 from tightframe_cli.options import flag
 
 log = logging.getLogger(__name__)
 
-COPIES = (Format.H5AD, Format.PLY)  # the formats in which a result is a copy of the values' file
 TIMES_REMEDY = "if only a copy changed its time, give --ignore-times"
 
 

@@ -30,6 +30,16 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Output:
+    """Where a writer puts a result."""
+
+    name: str  # as the user wrote it
+    format: str
+    path: Path  # the temporary file that takes its place once it is whole
+    template: Source | None  # the file of the values
+
+
+@dataclass(frozen=True)
 class Layout:
     """How a table of stations and times lay in its file, so that the result can lie the same way."""
 

@@ -19,7 +19,19 @@ class Format(StrEnum):
     PARQUET = "parquet"
     NPY = "npy"
     H5AD = "h5ad"
+    NETCDF = "nc"
+    GEOPACKAGE = "gpkg"
+    GEOJSON = "geojson"
+    SHAPEFILE = "shp"
+    GEOTIFF = "tif"
     PLY = "ply"
+    OBJ = "obj"
+    STL = "stl"
+    OFF = "off"
+    GIFTI = "gii"
+    MGH = "mgh"
+    GRAPHML = "graphml"
+    GML = "gml"
 
 
 @dataclass(frozen=True)

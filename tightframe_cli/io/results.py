@@ -1,6 +1,7 @@
 """Writing a result in the format that its name asks for."""
 
 from collections.abc import Iterable
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,10 @@ from numpy.typing import NDArray
 
 from tightframe_cli.errors import InputError
 from tightframe_cli.io.atomic import atomic_output, is_stream
+from tightframe_cli.io.damage import needing
 from tightframe_cli.io.hdf5 import open_to_write, write_array
-from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
+from tightframe_cli.io.model import Output, ResultBlock, ResultHeader, Source
 from tightframe_cli.io.options import Format
-from tightframe_cli.io.readers.registry import format_of
 from tightframe_cli.io.store.own_result import open_result, write_own_result
 from tightframe_cli.io.writers.npy import write_npy
 from tightframe_cli.io.writers.table import write_table
@@ -19,6 +20,20 @@ from tightframe_cli.io.writers.table import write_table
 __all__ = ["open_result", "output_format", "write_arrays", "write_result"]
 
 EXTENSIONS = {f".{format}": format for format in Format} | {".hdf5": Format.H5, ".hdf": Format.H5, ".txt": Format.TSV}
+EXTENSIONS |= {".nc4": Format.NETCDF, ".tiff": Format.GEOTIFF}
+WRITERS = {  # module, function and the extra that installs its library
+    Format.PARQUET: ("parquet", "write_parquet", "parquet"),
+    Format.H5AD: ("anndata", "write_anndata", None),
+    Format.NETCDF: ("netcdf", "write_netcdf", None),
+    Format.GEOTIFF: ("geotiff", "write_geotiff", "gis"),
+    Format.PLY: ("ply", "write_ply", None),
+    Format.GIFTI: ("surfaces", "write_gifti", "mesh"),
+    Format.MGH: ("surfaces", "write_mgh", "mesh"),
+    **dict.fromkeys((Format.GEOPACKAGE, Format.GEOJSON, Format.SHAPEFILE), ("features", "write_features", "gis")),
+    **dict.fromkeys((Format.OBJ, Format.STL, Format.OFF), ("surfaces", "write_mesh", "mesh")),
+    **dict.fromkeys((Format.GRAPHML, Format.GML), ("network", "write_network", "network")),
+}
+COPIES = WRITERS.keys() - {Format.PARQUET, Format.GIFTI, Format.MGH}  # may be a copy of the values' file
 
 
 def output_format(output: str, format: Format | None) -> Format:
@@ -34,36 +49,21 @@ def write_result(
 ) -> None:
     """Write the blocks as they are computed. Whatever can be refused is refused before the first is drawn.
 
-    `template` is the file of the values, of which an AnnData or PLY output is a copy.
+    `template` is the file of the values, of which some outputs are a copy.
     """
     if format == Format.H5:
         write_own_result(output, header, blocks)
         return
     with atomic_output(output) as path:
-        if format == Format.H5AD:
-            from tightframe_cli.io.writers.anndata import write_anndata
-
-            write_anndata(path, header, blocks, _template(template, "hdf5", "AnnData"))
-        elif format == Format.PLY:
-            from tightframe_cli.io.writers.ply import write_ply
-
-            write_ply(path, header, blocks, _template(template, "ply", "PLY"))
-        elif format == Format.PARQUET:
-            from tightframe_cli.io.writers.parquet import write_parquet
-
-            write_parquet(path, header, blocks, template)
+        if format in (Format.CSV, Format.TSV):
+            write_table(path, header, blocks, "," if format == Format.CSV else "\t")
         elif format == Format.NPY:
             write_npy(path, header, blocks)
         else:
-            write_table(path, header, blocks, "," if format == Format.CSV else "\t")
-
-
-def _template(source: Source | None, format: str, title: str) -> Source:
-    if source is None or format_of(source) != format:
-        raise InputError(
-            f"{title} output is a copy of the values' file, which must be {title}; write CSV or HDF5 instead"
-        )
-    return source
+            module, function, extra = WRITERS[format]
+            with needing(extra, f"writing a .{format} file"):
+                write = getattr(import_module(f"{__package__}.writers.{module}"), function)
+                write(Output(output, format, path, template), header, blocks)
 
 
 def write_arrays(output: str, **arrays: NDArray[Any]) -> None:

@@ -17,8 +17,8 @@ from tightframe_cli.io.classes import as_texts, decode
 from tightframe_cli.io.damage import needing, reading
 from tightframe_cli.io.hdf5 import open_to_read, read_array, text_attribute
 from tightframe_cli.io.model import Source
-from tightframe_cli.io.readers.cells import cell_contents
 from tightframe_cli.io.readers.datasets import compressed_matrix, dataset_table
+from tightframe_cli.io.readers.single_cell import cell_contents
 from tightframe_cli.io.stores import REMEDY
 from tightframe_cli.io.table import Cells, Column, Contents, Request, Table, Unreadable
 

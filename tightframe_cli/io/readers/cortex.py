@@ -28,7 +28,7 @@ def read_gifti(request: Request, stack: ExitStack) -> Table:
     cells = np.column_stack([array.data for array in maps])
     if len({array.meta.get("Name") for array in maps} - {None, ""}) == cells.shape[1] == len(maps):
         names = [array.meta["Name"] for array in maps]
-    if request.purpose in ("labels", "classes") and (classes := image.labeltable.get_labels_as_dict()):
+    if request.classes and (classes := image.labeltable.get_labels_as_dict()):
         cells = np.vectorize(lambda key: classes.get(key, "").replace("???", ""), [object])(cells)
     table = _maps(cells, names=np.array(names, object) if names else None)
     return replace(table, geometry=_surface(arrays[POINTS], arrays[TRIANGLES]).geometry) if POINTS in arrays else table

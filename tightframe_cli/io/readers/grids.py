@@ -39,7 +39,6 @@ def observed_rows(series: Any, request: Request) -> Indices:
         seen |= ~np.isnan(series[:, times].reshape(count, -1)).all(axis=1)
         if seen.all():
             break
-    if not seen.all() and request.purpose == "values" and not request.source.memo.get("land"):
-        request.source.memo["land"] = True
+    if not seen.all() and request.purpose == "values" and request.other:
         log.info("Masked: %s of %s cells, which are never observed", f"{count - seen.sum():,}", f"{count:,}")
     return np.flatnonzero(seen)

@@ -7,8 +7,8 @@ from typing import Any
 
 from tightframe_cli.io.classes import as_texts
 from tightframe_cli.io.hdf5 import open_to_read, read_array
-from tightframe_cli.io.readers.cells import cell_contents
 from tightframe_cli.io.readers.datasets import dataset_table
+from tightframe_cli.io.readers.single_cell import cell_contents
 from tightframe_cli.io.table import Column, Contents, Request, Table
 
 

@@ -32,7 +32,7 @@ def read_mesh(request: Request, stack: ExitStack) -> Table:
     kept, faces = np.sort(first), getattr(mesh, "faces", np.empty((0, 3), int))
     if not len(kept):
         raise ValueError("it has no vertices")
-    if len(kept) < len(merged) and request.purpose == "geometry":
+    if len(kept) < len(merged) and (request.purpose == "geometry" or (request.other and source.claimed)):
         log.info("Merged: %s repeated vertices", f"{len(merged) - len(kept):,}")
     points, faces = np.asarray(mesh.vertices)[kept], np.searchsorted(kept, first)[merged.ravel()][faces]
     columns = [*map(Column.of, "xyz", points.T)]

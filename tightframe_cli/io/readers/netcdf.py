@@ -124,7 +124,7 @@ def _table(variable: Any, variables: list[Any], request: Request) -> Table:
         labels["index"] = cell_ids(x, y, rows)
     if axes:
         labels["geometry"] = partial(_geometry, variable, variables, axes, places, rows)
-    if request.purpose in ("labels", "classes", "estimate") and (
+    if (request.classes or request.purpose == "estimate") and (
         meanings := cf.attribute(variable, "flag_meanings").split()
     ):
         flags = dict(zip(np.ravel(getattr(variable, "flag_values", ())).tolist(), meanings, strict=False))

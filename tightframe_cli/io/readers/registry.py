@@ -30,8 +30,10 @@ class Reader(NamedTuple):
     loose: bool = False
 
 
-_EXCEL = rb"(?s)\xd0\xcf\x11\xe0|PK\3\4.*(\[Content_Types]|xl/|opendocument)"
-_GIS = rb'(?s)\0\0\x27\x0a|SQLite.{62}GP|fgb\3|PK\3\4.{26}[ -~]*\.(sh[px]|dbf|cpg|prj)|\s*\{.*"Feature(Collection)?"'
+_EXCEL = rb"(?s)\xd0\xcf\x11\xe0|PK\x03\x04.*(\[Content_Types]|xl/|opendocument)"
+_GIS = (
+    rb'(?s)\0\0\x27\x0a|SQLite.{62}GP|fgb\x03|PK\x03\x04.{26}[ -~]*\.(sh[px]|dbf|cpg|prj)|\s*\{.*"Feature(Collection)?"'
+)
 READERS = {
     "text": Reader("text", "text.read_text"),
     "hdf5": Reader("HDF5", "hdf5.read_hdf5", rb"\x89HDF", ".h5 .hdf5"),
@@ -39,11 +41,11 @@ READERS = {
     "tenx": Reader("10x counts", "tenx.read_tenx"),
     "tenx folder": Reader("10x counts", "tenx.read_tenx_folder"),
     "loom": Reader("loom", "loom.read_loom", None, ".loom"),
-    "netcdf": Reader("netCDF", "netcdf.read_netcdf", rb"CDF[\1\2\5]", ".nc .nc4"),
+    "netcdf": Reader("netCDF", "netcdf.read_netcdf", rb"CDF[\x01\x02\x05]", ".nc .nc4"),
     "excel": Reader("Excel", "excel.read_excel", _EXCEL, ".xlsx .ods", "excel"),
     "features": Reader("a GIS file", "features.read_features", _GIS, ".shp .gpkg .geojson", "gis", True),
     "npy": Reader("NumPy", "npy.read_npy", rb"\x93NUMPY", ".npy"),
-    "npz": Reader("NumPy", "npy.read_npz", rb"PK\3\4", ".npz"),
+    "npz": Reader("NumPy", "npy.read_npz", rb"PK\x03\x04", ".npz"),
     "mat": Reader("MATLAB", "matlab.read_matlab", rb"MATLAB ", ".mat"),
     "mtx": Reader("Matrix Market", "market.read_market", rb"%%?MatrixMarket"),
     "parquet": Reader("Parquet", "parquet.read_parquet", rb"PAR1", ".parquet", "parquet"),
@@ -63,12 +65,12 @@ READERS = {
     "gml": Reader("GML", "network.read_network", rb"((#|Creator|Version).*|\s)*+graph\s*\[", ".gml", "network", True),
 }
 FOREIGN = {  # known formats that are not read, by how their files begin
-    rb"\x80[\2-\5]": "a Python pickle, which is never loaded; save it as CSV or HDF5",
+    rb"\x80[\x02-\x05]": "a Python pickle, which is never loaded; save it as CSV or HDF5",
     rb"ARROW1": "an Arrow file; save it as Parquet or CSV",
     rb"RDX|X\n\0\0": "one of R's own files; save it with write.csv",
-    rb"GRIB[\0-\10 ]|\x0e\3\x13\1": "GRIB or HDF4; convert it to netCDF, as gdal_translate does",
+    rb"GRIB[\0-\x08 ]|\x0e\x03\x13\x01": "GRIB or HDF4; convert it to netCDF, as gdal_translate does",
     rb"(?s).{344}n[+i]1\0|.{4}n\+2\0": "NIfTI or CIFTI; sample it on a surface, and save that as GIFTI",
-    rb"# vtk|glTF\2|LASF\0?": "VTK, glTF or LAS; save it as PLY",
+    rb"# vtk|glTF\x02|LASF\0?": "VTK, glTF or LAS; save it as PLY",
     rb"SQLite format": "an SQLite database; export the table as CSV",
     rb"(?i:ncols\s+\d+\s+nrows)": "an Esri ASCII grid; convert it to GeoTIFF, as gdal_translate does",
     rb"(?s)\s*<.*(opengis\.net|<kml)": "KML or Geography Markup Language; convert it to GeoPackage, as ogr2ogr does",

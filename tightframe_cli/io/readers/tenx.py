@@ -13,8 +13,8 @@ import numpy as np
 from tightframe_cli.arrays import Texts
 from tightframe_cli.errors import InputError
 from tightframe_cli.io.hdf5 import open_to_read, read_array
-from tightframe_cli.io.readers.cells import cell_contents
 from tightframe_cli.io.readers.datasets import compressed_matrix
+from tightframe_cli.io.readers.single_cell import cell_contents
 from tightframe_cli.io.sources import open_source
 from tightframe_cli.io.table import Column, Contents, Request, Table
 
@@ -58,7 +58,7 @@ def read_tenx_folder(request: Request, stack: ExitStack) -> Contents:
             opened(*names).source.path.read_text("utf-8") for names in (["barcodes.tsv"], ["features.tsv", "genes.tsv"])
         ]
         barcodes, features = (np.array([line.split("\t") for line in text.splitlines()], object).T for text in lists)
-        matrix = read_market(opened("matrix.mtx"), stack).matrix
+        matrix = read_market(opened("matrix.mtx"), stack).parts[""]().matrix
         memo["counts"] = _counts(matrix, barcodes[0], list(features), request)
     return cell_contents({"matrix": lambda: memo["counts"]})
 
@@ -70,7 +70,7 @@ def _counts(matrix: Any, barcodes: Texts, features: list[Texts], request: Reques
             f"{request.source.name} has a matrix of shape {matrix.shape} for {len(features[0]):,} features and "
             f"{len(barcodes):,} barcodes; take all three from one run"
         )
-    if len(features) > 2 and len(types := set(features[2])) > 1 and request.purpose == "values":
+    if len(features) > 2 and len(types := set(features[2])) > 1 and request.other:
         log.warning(
             "%s mixes %s, whose counts all add to a cell's depth", request.source.name, ", ".join(sorted(types))
         )

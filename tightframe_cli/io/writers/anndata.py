@@ -11,26 +11,26 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tightframe_cli.errors import InputError
-from tightframe_cli.io.classes import as_texts, is_text, is_whole
+from tightframe_cli.io.classes import is_text, is_whole
 from tightframe_cli.io.hdf5 import create_array, open_to_read, open_to_write, text_attribute, write_sparse
-from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
+from tightframe_cli.io.model import Output, ResultBlock, ResultHeader
 from tightframe_cli.io.readers.anndata import convert, index_of
-from tightframe_cli.io.readers.cells import whole
 from tightframe_cli.io.readers.registry import format_of
+from tightframe_cli.io.readers.single_cell import whole
 from tightframe_cli.io.table import Cells, Column
 from tightframe_cli.io.writers import copies
 
 
-def write_anndata(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock], templates: Sequence[Source]) -> None:
+def write_anndata(output: Output, header: ResultHeader, blocks: Iterable[ResultBlock]) -> None:
     """An estimate of every gene goes to `layers`, one of labels or of `obs` to `obs`, and any other to `obsm`."""
     header = replace(header, shown=("rate", *header.shown))
-    with copies.open_original(header, templates, "anndata", "tenx", "tenx folder", "loom") as original:
+    with copies.open_original(header, output.template, "anndata", "tenx", "tenx folder", "loom") as original:
         if original is None:
             raise copies.no_original("anndata", header)
-        _copy(original, header, path)
+        _copy(original, header, output.path)
         is_double = original.table.matrix is None or original.table.matrix.dtype == np.float64
     names, start = np.array(header.column_names(), object), 0
-    with open_to_write(path, "r+") as file:
+    with open_to_write(output.path, "r+") as file:
         has_genes = np.array_equal(index_of(file["var"]), names)
         is_obs = header.classes is not None or original.part in ("obs", "col_attrs")
         place = "obs" if is_obs else "layers" if has_genes else "obsm"
@@ -73,7 +73,7 @@ def _copy(original: copies.Original, header: ResultHeader, path: Path) -> None:
         raise InputError(f"{source} is no matrix of named cells and genes; write CSV or HDF5 instead")
     with open_to_write(path) as file:
         write_sparse(_mark(file, "anndata"), "X", csr_array(whole(table.matrix)))
-        _add_frame(file, "obs", as_texts(table.index.read()), table.columns)
+        _add_frame(file, "obs", table.index.texts, table.columns)
         _add_frame(file, "var", table.names, [])
         if header.geometry and header.geometry.points is not None and header.geometry.points.shape[1] == 2:
             _add(_room(file, "obsm", "spatial"), "spatial", header.geometry.points[original.order])

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -36,17 +36,17 @@ class Original(NamedTuple):
 
 
 @contextmanager
-def open_original(header: ResultHeader, templates: Sequence[Source], *formats: str) -> Iterator[Original | None]:
+def open_original(header: ResultHeader, template: Source | None, *formats: str) -> Iterator[Original | None]:
     """The values' file or else the geometry's, if it has one of these formats and the result is for its rows."""
-    number = next((n for n, source in enumerate(templates) if format_of(source) in formats), None)
-    if number is None or header.places is not None:
+    source = next((each for each in (template, header.geometry_source) if each and format_of(each) in formats), None)
+    if source is None or header.places is not None:
         yield None
         return
-    purpose: Purpose = "geometry" if number else "values" if header.classes is None else "labels"
-    request = Request(source := templates[number], purpose, InputOptions())
+    purpose: Purpose = "geometry" if source is not template else "values" if header.classes is None else "labels"
+    request = Request(source, purpose, InputOptions())
     with open_contents(request) as contents:
         found = find(contents, request)
-        order = _order(found.table, header, source, is_values=not number)
+        order = _order(found.table, header, source, is_values=source is template)
         yield Original(source, contents, found.path, found.table, order)
 
 
@@ -57,7 +57,7 @@ def _order(table: Table, header: ResultHeader, source: Source, is_values: bool) 
         order[header.taken] = np.arange(rows.count)
         return order[:-1]
     for column in filter(None, (named(table.columns, rows.id_name), table.index) if rows.ids is not None else ()):
-        order = positions(as_texts(column.as_written()), rows.ids, "the result")
+        order = positions(column.texts, rows.ids, "the result")
         if (order >= 0).sum() == min(table.length, rows.count):
             return order
     if table.length != rows.count:

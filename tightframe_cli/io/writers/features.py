@@ -4,7 +4,7 @@ import logging
 import shutil
 import tempfile
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -15,7 +15,7 @@ import shapely
 from tightframe_cli.errors import InputError
 from tightframe_cli.io.atomic import atomic_output, is_stream
 from tightframe_cli.io.classes import is_text
-from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
+from tightframe_cli.io.model import Output, ResultBlock, ResultHeader
 from tightframe_cli.io.readers.features import read_layer
 from tightframe_cli.io.sources import first_bytes
 from tightframe_cli.io.writers import copies
@@ -25,16 +25,14 @@ log = logging.getLogger(__name__)
 MOST_FIELDS = {"gpkg": 1998, "shp": 255}  # SQLite's and dBase's limits
 
 
-def write_features(
-    output: str, format: str, header: ResultHeader, blocks: Iterable[ResultBlock], templates: Sequence[Source]
-) -> None:
+def write_features(output: Output, header: ResultHeader, blocks: Iterable[ResultBlock]) -> None:
     """GDAL writes to a folder of our own, since it goes by extensions and a shapefile is several files."""
-    if format == "shp" and is_stream(output):
+    format = output.format
+    if format == "shp" and is_stream(output.name):
         raise InputError("a shapefile is several files, so it cannot go to a pipe; give -o FILE.shp or FILE.gpkg")
     with ExitStack() as stack:
-        path = stack.enter_context(atomic_output(output))
         draft = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tightframe-"))) / f"draft.{format}"
-        if original := stack.enter_context(copies.open_original(header, templates, "features")):
+        if original := stack.enter_context(copies.open_original(header, output.template, "features")):
             meta, features = read_layer(original.source, original.part or None)
         if original and meta["geometry_type"]:
             *names, _ = features.column_names
@@ -46,7 +44,7 @@ def write_features(
             original, places = None, copies.places_of(header, "GIS")
             fields = {} if header.rows.ids is None else {header.rows.id_name or "id": pa.array(header.rows.ids)}
             shapes, kind = pa.array(shapely.to_wkb(shapely.points(places.points[:, :2]))), "Point"
-            crs, layer = places.crs or ("EPSG:4326" if places.lonlat else None), Path(output).stem
+            crs, layer = places.crs or ("EPSG:4326" if places.lonlat else None), Path(output.name).stem
         if len(fields) + header.count * (1 + len(header.shown)) > MOST_FIELDS.get(format, float("inf")):
             raise InputError(f"a .{format} file holds {MOST_FIELDS[format]:,} columns at most; write netCDF or CSV")
         added = copies.result_columns(header, blocks, original and original.order)
@@ -63,5 +61,7 @@ def write_features(
             if shortened := [f"{name} is {short}" for name, short in written if name != short]:
                 log.warning("a shapefile's names have ten letters, so %s", ", ".join(shortened))
             for part in set(draft.parent.iterdir()) - {draft}:
-                shutil.copyfile(part, stack.enter_context(atomic_output(str(Path(output).with_suffix(part.suffix)))))
-        shutil.copyfile(draft, path)
+                shutil.copyfile(
+                    part, stack.enter_context(atomic_output(str(Path(output.name).with_suffix(part.suffix))))
+                )
+        shutil.copyfile(draft, output.path)

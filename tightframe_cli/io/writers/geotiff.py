@@ -1,9 +1,8 @@
 """A result as the bands of a GeoTIFF, by rasterio: first the estimates, then each further layer of them."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,20 +11,20 @@ import rasterio
 from tightframe_cli.arrays import Indices
 from tightframe_cli.errors import InputError
 from tightframe_cli.io.classes import decode, is_text
-from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
+from tightframe_cli.io.model import Output, ResultBlock, ResultHeader
 from tightframe_cli.io.writers import copies
 
 MOST_BANDS = 2**16 - 1
 
 
-def write_geotiff(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock], templates: Sequence[Source]) -> None:
+def write_geotiff(output: Output, header: ResultHeader, blocks: Iterable[ResultBlock]) -> None:
     if header.count * (1 + len(header.shown)) > MOST_BANDS:
         raise InputError(f"a GeoTIFF holds {MOST_BANDS:,} bands at most; write netCDF instead")
     with (
         ExitStack() as stack,
         warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning),
     ):
-        if original := stack.enter_context(copies.open_original(header, templates, "geotiff")):
+        if original := stack.enter_context(copies.open_original(header, output.template, "geotiff")):
             with rasterio.open(original.source.path.resolve()) as given:
                 profile = {key: given.profile[key] for key in ("width", "height", "transform", "crs")}
                 profile["dtype"] = np.result_type(given.dtypes[0], np.float32)
@@ -38,7 +37,7 @@ def write_geotiff(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock
             layers = dict(copies.layers(header, block, original and original.order))
             if start == 0:
                 profile |= {"count": header.count * len(layers), "nodata": np.nan, "interleave": "band"}
-                raster = stack.enter_context(rasterio.open(path, "w", "GTiff", BIGTIFF="IF_SAFER", **profile))
+                raster = stack.enter_context(rasterio.open(output.path, "w", "GTiff", BIGTIFF="IF_SAFER", **profile))
                 raster.update_tags(tightframe=copies.options_text(header))
             for number, (suffix, cells) in enumerate(layers.items()):
                 if classes is not None and number == 0:

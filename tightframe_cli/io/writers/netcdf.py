@@ -3,18 +3,17 @@
 import math
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import netCDF4
 import numpy as np
 
 from tightframe_cli.errors import InputError
-from tightframe_cli.io.classes import as_texts, decode, is_text
+from tightframe_cli.io.classes import decode, is_text
 from tightframe_cli.io.matching import positions
-from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
+from tightframe_cli.io.model import Output, ResultBlock, ResultHeader
 from tightframe_cli.io.readers import cf
 from tightframe_cli.io.readers.netcdf import Field
 from tightframe_cli.io.table import Cells
@@ -27,11 +26,12 @@ WGS84 = (
 IN_UNITS = ("", "_denoised", "_error", "_lower", "_upper")
 
 
-def write_netcdf(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock], templates: Sequence[Source]) -> None:
-    with copies.open_original(header, templates[:1], "netcdf") as original:
-        if fields := original and _own_fields(header, original):
-            shutil.copyfile(templates[0].path, path)
-        with netCDF4.Dataset(path, "a" if fields else "w") as dataset:
+def write_netcdf(output: Output, header: ResultHeader, blocks: Iterable[ResultBlock]) -> None:
+    with copies.open_original(replace(header, geometry_source=None), output.template, "netcdf") as original:
+        fields = _own_fields(header, original) if original else []
+        if original and fields:
+            shutil.copyfile(original.source.path, output.path)
+        with netCDF4.Dataset(output.path, "a" if fields else "w") as dataset:
             order = original.order if original and fields else None
             fields, start = fields or _new_fields(dataset, header), 0
             dataset.tightframe = copies.options_text(header)
@@ -58,7 +58,7 @@ def _own_fields(header: ResultHeader, original: copies.Original) -> list[Field]:
     if not all(isinstance(field, Field) for field in fields):
         return []
     if (first := fields[0]).steps is not None and header.names is not None:
-        own = as_texts(np.arange(len(first.steps)) + 1) if original.table.names is None else original.table.names
+        own = np.array(original.table.titles(), object)
         return [replace(first, steps=first.steps[positions(header.names, own, "the values")])]
     return fields
 

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
+from tightframe_cli.io.model import Output, ResultBlock, ResultHeader
 from tightframe_cli.io.readers.registry import format_of
 from tightframe_cli.io.writers.table import tabulate
 
 
-def write_parquet(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock], template: Source | None) -> None:
+def write_parquet(output: Output, header: ResultHeader, blocks: Iterable[ResultBlock]) -> None:
     """Ids, times and classes are text, unless the values came from Parquet: then they get their type back."""
+    template = output.template
     schema = pq.read_schema(template.path) if template and format_of(template) == "parquet" else pa.schema([])
     groups, columns = tabulate(header, blocks), []
     for names, cells, labels in groups:
@@ -25,4 +25,4 @@ def write_parquet(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock
             columns.append(
                 typed.take(pa.array(column, mask=column < 0)) if typed else pa.array(column, from_pandas=True)
             )
-    pq.write_table(pa.table(columns, [name for group in groups for name in group.names]), path)
+    pq.write_table(pa.table(columns, [name for group in groups for name in group.names]), output.path)

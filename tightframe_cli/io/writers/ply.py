@@ -2,9 +2,8 @@
 
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -13,16 +12,16 @@ from plyfile import PlyData, PlyElement, PlyListProperty
 
 from tightframe_cli.errors import InputError
 from tightframe_cli.io.classes import is_text
-from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
+from tightframe_cli.io.model import Output, ResultBlock, ResultHeader
 from tightframe_cli.io.readers.ply import load_ply
 from tightframe_cli.io.writers import copies
 
 
-def write_ply(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock], templates: Sequence[Source]) -> None:
+def write_ply(output: Output, header: ResultHeader, blocks: Iterable[ResultBlock]) -> None:
     """Each estimate takes the place of the property that it came from; everything else stays."""
     if header.classes is not None and is_text(header.classes):
         raise InputError("PLY cannot hold classes that are text; write CSV or HDF5 instead")
-    with copies.open_original(header, templates, "ply") as original, ExitStack() as stack:
+    with copies.open_original(header, output.template, "ply") as original, ExitStack() as stack:
         if original is None:
             raise copies.no_original("ply", header)
         vertex = (ply := load_ply(original.source, stack))["vertex"]
@@ -43,7 +42,7 @@ def write_ply(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock], t
     ]
     comments = [*ply.comments, f"tightframe {copies.options_text(header)}"]
     copy = PlyData(elements, ply.text, ply.byte_order, comments, ply.obj_info)
-    with path.open("wb") as file:
+    with output.path.open("wb") as file:
         escaped = f"{copy.header}\n".encode("ascii")  # as `load_ply` left the comments
         file.write(re.sub(rb"\\x([89a-f][0-9a-f])", lambda code: bytes([int(code[1], 16)]), escaped))
         for element in elements:
