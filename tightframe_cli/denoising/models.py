@@ -7,6 +7,7 @@ from functools import cache, partial
 from tightframe_cli.denoising.adaptive.method import Adaptive
 from tightframe_cli.denoising.angles import fit_with_angles
 from tightframe_cli.denoising.counts.fit import fit_counts
+from tightframe_cli.denoising.joint.fit import fit_joint
 from tightframe_cli.denoising.method import Blocking, Domain, Method
 from tightframe_cli.denoising.nonnegative import NeverNegative
 from tightframe_cli.denoising.observations import Signals
@@ -39,4 +40,7 @@ def _fit_model(domain: Domain, signals: Signals, separate: bool, frame: Callable
 
     if counts := fit_counts(replace(domain, places=None), signals, separate, edge_aware):
         return Carried.of(domain, counts, signals)
+    at_vertices = replace(domain, places=None)
+    if not separate and (joint := fit_joint(at_vertices, signals, lambda: Predicting(at_vertices, adaptive(domain)))):
+        return Carried.of(domain, joint, signals)
     return alone()

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 
 from tightframe_cli.denoising.counts.embedding import is_whole
+from tightframe_cli.denoising.joint.order import are_times
 from tightframe_cli.denoising.method import Domain, Method
 from tightframe_cli.denoising.observations import Signals
 from tightframe_cli.errors import InputError
@@ -66,7 +67,3 @@ def _for_cells(domain: Domain, signals: Signals) -> Method | None:
             "leave it out, or add --separate"
         )
     return fit_cell_model(domain, found, signals.count)
-
-
-def are_times(signals: Signals) -> bool:
-    return signals.times is not None

@@ -60,7 +60,11 @@ def complete(
 ) -> Completion:
     """Fill the NaN of `table`, in which every station has a reading. `doubt` is the readings' extra variance."""
     times = len(table)
-    length = 4 * fft.next_fast_len(max((times + min(times // 32 + 1, PADDING) + 3) // 4, 4)) if ordered else -(-times // 4) * 4
+    length = (
+        4 * fft.next_fast_len(max((times + min(times // 32 + 1, PADDING) + 3) // 4, 4))
+        if ordered
+        else -(-times // 4) * 4
+    )
     gross = spikes.gross_errors(table)
     centre, scale = _standardization(np.where(gross, np.nan, table))
     readings = _padded(np.clip((table - centre) / scale, -1e6, 1e6), length, np.nan)
@@ -75,7 +79,10 @@ def complete(
         fill = _first_fill(np.where(outliers, np.nan, readings), ordered)
     readings, blank = np.nan_to_num(readings), read.mean(axis=1) <= BLANK
 
-    bands, prior = Bands.of(length, ordered), Prior(kernels, (1 / scale / np.mean(scale**-2) ** 0.5).astype(np.float32), testable(blank))
+    bands, prior = (
+        Bands.of(length, ordered),
+        Prior(kernels, (1 / scale / np.mean(scale**-2) ** 0.5).astype(np.float32), testable(blank)),
+    )
     spectrum, parts = fit_spectrum([fill - fill.mean(axis=0)], bands, prior, None), []
     for _ in range(ROUNDS if np.mean(~ordinary[:times]) > 0.01 else 3):
         means = fill.mean(axis=0)

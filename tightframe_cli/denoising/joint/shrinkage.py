@@ -48,7 +48,9 @@ def fit_spectrum(
     scatter, counts = np.array([sample.conj().mT @ sample for sample in samples]), bands.windows.sum(axis=2)
     if crossed and prior.testable is not None:
         flat = np.ones_like(power)
-        samples = _by_band([bands.analyze(prior.testable * bands.synthesize(c, flat), flat) for c in coefficients], bands)
+        samples = _by_band(
+            [bands.analyze(prior.testable * bands.synthesize(c, flat), flat) for c in coefficients], bands
+        )
     if len(bands) == 1:
         scatter.imag = 0  # without an order no station leads another
     total, count = scatter.sum(axis=1), counts.sum(axis=1)
@@ -75,7 +77,9 @@ def fit_spectrum(
 
 
 def _by_band(coefficients: list[Complexes], bands: Bands) -> list[Complexes]:
-    return [np.concatenate([each[:, span] * np.sqrt(window) for each in coefficients], axis=1) for span, window in bands]
+    return [
+        np.concatenate([each[:, span] * np.sqrt(window) for each in coefficients], axis=1) for span, window in bands
+    ]
 
 
 def testable(blank: Mask) -> Floats | None:

@@ -1,0 +1,77 @@
+"""Noise and signal told apart by singular values: white noise makes a bulk of known shape (Marchenko and Pastur).
+
+What several columns share stands out of the bulk however rough it is, so a station's own character is not noise.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tightframe_cli.arrays import Floats
+
+ROUNDS = 5
+EVEN_ENOUGH = 0.1  # a standard deviation between the logarithms of levels that is not worth modelling
+
+
+def bulk_level(samples: Floats) -> float:
+    """The noise level of a matrix, if it is even."""
+    squares = np.linalg.eigvalsh(_gram(samples))[::-1].clip(0)
+    return float(np.sqrt(_bulk(squares, max(samples.shape))[1]))
+
+
+def column_levels(samples: Floats) -> Floats:
+    """Each column's noise level, by factor analysis."""
+    levels = np.sqrt(np.mean(samples**2, axis=0))
+    varies = levels > 0
+    samples, found = samples[:, varies], levels[varies]
+    if min(samples.shape) < 2:
+        return np.asarray(levels)
+    for _ in range(ROUNDS):
+        squares, axes = principal_axes(samples / found)
+        rank = min(_bulk(squares, max(samples.shape))[0], len(squares) // 2)
+        left_over = samples / found - samples / found @ axes[:, :rank] @ axes[:, :rank].T
+        freedom = (len(samples) - rank) * np.maximum(1 - np.sum(axes[:, :rank] ** 2, axis=1), 0.01)
+        found = found * np.maximum(np.sqrt(np.sum(left_over**2, axis=0) / freedom), 0.1)
+    found = pooled(found, len(samples) - rank)
+    levels[varies] = found * bulk_level(samples / found)
+    return np.asarray(levels)
+
+
+def pooled(levels: Floats, freedom: float) -> Floats:
+    """Positive levels, each from so many degrees of `freedom`, drawn together as far as chance explains their spread."""
+    logs, chance = np.log(levels), 1 / freedom
+    centre, between = np.median(logs), max(float(np.var(logs)) - chance - EVEN_ENOUGH**2, 0)
+    return np.asarray(np.exp(centre + (logs - centre) * between / (between + chance)))
+
+
+def principal_axes(samples: NDArray[Any]) -> tuple[Floats, NDArray[Any]]:
+    """The squared singular values, falling, and the right singular vectors, by way of the smaller Gram matrix."""
+    squares, vectors = np.linalg.eigh(_gram(samples))
+    squares, vectors = squares[::-1].clip(0), vectors[:, ::-1]
+    if len(samples) >= samples.shape[1]:
+        return squares, vectors
+    axes = samples.conj().T @ vectors
+    return squares, axes / np.maximum(np.linalg.norm(axes, axis=0), 1e-30)
+
+
+def optimal_gains(squares: Floats, rows: float, columns: float) -> Floats:
+    """Gavish and Donoho's factors for singular values, of least squared error under noise of level 1."""
+    aspect, relative = min(rows, columns) / max(rows, columns), np.maximum(squares / max(rows, columns), 1)
+    above = relative > (1 + aspect**0.5) ** 2
+    return np.asarray(above * np.sqrt(np.maximum((1 - (aspect + 1) / relative) ** 2 - 4 * aspect / relative**2, 0)))
+
+
+def _bulk(squares: Floats, longer: int) -> tuple[int, float]:
+    """The least rank past which the squares spread no wider than noise, and its variance (Veraart et al. 2016)."""
+    ranks = np.arange(len(squares))
+    left, rows = len(squares) - ranks, longer - ranks
+    by_mean = np.cumsum(squares[::-1])[::-1] / (left * rows)
+    by_width = (squares - squares[-1]) / (4 * np.sqrt(left * rows))
+    rank = int(np.argmax(by_width <= by_mean))
+    return rank, float(by_mean[rank])
+
+
+def _gram(samples: NDArray[Any]) -> NDArray[Any]:
+    tall = samples if len(samples) >= samples.shape[1] else samples.conj().T
+    return np.asarray(tall.conj().T @ tall)

@@ -1,0 +1,78 @@
+"""The edge-aware single-column method as a last candidate, for what patches miss: sharp fronts and wide, calm regions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tightframe_cli.arrays import Floats, Indices
+from tightframe_cli.denoising.joint.blending import Runs
+from tightframe_cli.denoising.joint.bulk import optimal_gains, principal_axes
+from tightframe_cli.denoising.method import Denoised, Method
+from tightframe_cli.denoising.observations import NoiseModel, Observations
+from tightframe_cli.execution import parallel
+from tightframe_cli.options import Noise
+
+PATTERNS = 6  # the most principal components that are denoised as maps
+TRIED_TIMES = 4
+WORTH = 0.05  # the share of the error that denoising each time alone must save on those
+CHANCE = 6.0  # a fall in SURE, in units of σ², that one fitted weight seldom brings by chance
+KNOWN = NoiseModel(Noise.GAUSSIAN, 1.0)
+
+
+def in_blocks(method: Method, block: Observations) -> Denoised:
+    """A method that treats columns alone, on any number of them."""
+    blocks = parallel.slices(block.values.shape[1], method.blocking.width)
+    return Denoised.joined(parallel.map_all(lambda columns: method(block.columns(columns)), blocks))
+
+
+@dataclass(frozen=True, eq=False)
+class Fronts:
+    """The table is `means + levels * run`, for the `stations` among so many `vertices`."""
+
+    alone: Method
+    runs: Runs
+    means: Floats
+    levels: Floats
+    stations: Indices
+    vertices: int
+
+    def refined(self, changes: Floats) -> Floats:
+        """Denoise the maps of the main patterns in time, for fronts that stay. Then try each time, for those that move."""
+        pilot = self.runs.plain(self.runs.tables + changes) + (self.means - np.median(self.means)) / self.levels
+        squares, patterns = principal_axes(pilot.T)
+        count = min(1 + np.count_nonzero(optimal_gains(squares + max(pilot.shape), *pilot.shape)), PATTERNS)
+        patterns = patterns[:, :count].T
+        steps = self._denoised(patterns @ self.runs.tables, patterns.sum(axis=1)) - patterns @ changes
+        for number, pattern in enumerate(patterns):
+            step = (pattern[:, None] * steps[:, number, None]).astype(changes.dtype)
+            changes = changes + self._best_share(changes, step, slice(None))[0] * step
+
+        read = np.flatnonzero(self.runs.read.any(axis=1))
+        tried = np.unique(read[(2 * np.arange(TRIED_TIMES) + 1) * len(read) // (2 * TRIED_TIMES)])
+        error = np.sum((1 + self.runs.slopes(changes)[tried]) * self.runs.read[tried])
+        if self._at_times(changes, tried)[1] > max(WORTH * error, CHANCE):
+            changes[:, read] = self._at_times(changes, read)[0]
+        return changes
+
+    def _at_times(self, changes: Floats, times: Indices) -> tuple[Floats, float]:
+        step = self._denoised(self.runs.tables[:, times], np.ones(len(times))) - changes[:, times]
+        share, gain = self._best_share(changes[:, times], step, times)
+        return changes[:, times] + share * step, gain
+
+    def _denoised(self, maps: Floats, sums: Floats) -> Floats:
+        """What the method adds to `maps` (runs, k, stations), each of which holds the means `sums` times."""
+        values = np.full((self.vertices, maps.shape[0] * maps.shape[1]), np.nan)
+        values[self.stations] = (maps * self.levels + np.outer(sums, self.means)).reshape(-1, len(self.levels)).T
+        weights = np.ones((self.vertices, 1))
+        weights[self.stations, 0] = self.levels**-2
+        found = in_blocks(self.alone, Observations.of(values, KNOWN, weights))
+        return np.asarray((found.estimate - values)[self.stations].T.reshape(maps.shape) / self.levels)
+
+    def _best_share(self, changes: Floats, step: Floats, times: Indices | slice) -> tuple[float, float]:
+        """The share of the `step` that has the least SURE, and by how much that falls."""
+        runs = self.runs
+        plain = runs.plain(step) * runs.read[times]
+        size = float(np.sum(plain**2, dtype=float)) + 1e-9
+        slope = float(np.sum(plain * runs.plain(changes) + runs.slopes(step, runs.probes[:, times]), dtype=float))
+        share = min(max(-slope / size, 0), 1)
+        return share, -share * (share * size + 2 * slope)

@@ -1,0 +1,125 @@
+"""Which columns without an order gain from each other.
+
+Rotating columns to their principal components pays if it leaves fewer coefficients to estimate. That is counted in a
+Haar basis along a chain through the points, which costs next to nothing and, like the default method, sees jumps.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
+from tightframe_cli.denoising.joint.bulk import column_levels, principal_axes
+from tightframe_cli.denoising.joint.cokriging import Cokriging, along_chain
+from tightframe_cli.denoising.observations import Observations
+
+MANY_COLUMNS = 8  # from here on, what the columns share at a single point is signal; fewer cannot tell it from noise
+FEWEST_READINGS = 4
+SAMPLED_ROWS = 1024
+GROUP, ACTIVE = (
+    8,
+    3.0,
+)  # so many neighbouring coefficients count if their mean square exceeds this, which noise does 0.2% of the time
+PAYS = 0.7  # the share of the coefficients that a rotation may leave; fitted on made-up maps, with and without jumps
+HELPS = 0.1  # the share of a column's local variance that the others must explain to fill its gaps
+
+
+@dataclass(frozen=True, eq=False)
+class Relations:
+    rotated: Mask  # (s,) the columns that are denoised as principal components
+    helped: Mask  # (s,) other columns, whose gaps are filled with the rest's help
+    usable: Mask  # (s,) the columns that vary
+    levels: Floats  # (s,) of the noise, at a row of weight 1
+    row_weights: Floats  # (n,)
+
+    @classmethod
+    def of(cls, block: Observations, edges: Sparse, chain: Indices) -> "Relations":
+        values, observed = block.values, block.observed
+        highest, lowest = np.fmax.reduce(values), np.fmin.reduce(values)
+        usable = (observed.sum(axis=0) >= FEWEST_READINGS) & (highest > lowest)
+        rotated, helped, levels = np.zeros_like(usable), np.zeros_like(usable), np.zeros(len(usable))
+        if usable.sum() < 2 or not edges.nnz:
+            return cls(rotated, helped, usable, levels, np.ones(len(values)))
+        block = block if usable.all() else block.columns(usable)
+        row_weights, column_weights, is_separable = _factors(block)
+        partial = (~block.observed & block.observed.any(axis=1, keepdims=True)).any(axis=0)
+
+        if is_separable and (usable.sum() >= MANY_COLUMNS or not partial.any()):
+            chain = chain[block.observed.any(axis=1)[chain]]
+            chained = block.values[chain]
+            filled = along_chain(chained, np.arange(len(chain)))
+            own = block.noise.sigma / np.sqrt(column_weights) if block.noise.sigma else _noise_levels(chained, filled)
+            levels[usable], rotated[usable] = own, _worth_rotating(filled, own)
+            if rotated.sum() < (MANY_COLUMNS if partial.any() else 2):
+                rotated[:] = False
+        if (partial & ~rotated[usable]).any():
+            helped[usable] = partial & ~rotated[usable] & (Cokriging.fit(edges, block.values).explained > HELPS)
+        return cls(rotated, helped, usable, levels, row_weights)
+
+
+def _factors(block: Observations) -> tuple[Floats, Floats, bool]:
+    """The weights as a product of one per row and one per column, and whether that is near enough for a rotation."""
+    weights, observed = block.weights, block.observed
+    if weights.max() == weights.min(where=observed, initial=np.inf):
+        return np.ones(len(weights)), np.full(weights.shape[1], weights.max()), True
+    by_column = weights.sum(axis=0) / observed.sum(axis=0)
+    by_row = np.sum(weights / by_column, axis=1) / np.maximum(observed.sum(axis=1), 1)
+    misfit = np.log(weights[observed] / np.outer(by_row, by_column)[observed])
+    return np.where(by_row > 0, by_row, 1), by_column, bool(np.std(misfit) < 0.3)
+
+
+def _noise_levels(chained: Floats, filled: Floats) -> Floats:
+    """From the steps along the chain or, if it is lower, from what the other columns cannot explain."""
+    step = 1 + len(chained) // SAMPLED_ROWS
+    steps = (filled[1::step] - filled[:-1:step][: len(filled[1::step])]) / 2**0.5
+    fresh = np.ma.masked_array(abs(steps), np.isnan(chained[1::step]))
+    alone = np.ma.median(fresh, axis=0).filled(0) / 0.6745
+    alone = np.where(alone > 0, alone, 1e-6 * filled.std(axis=0))
+    if chained.shape[1] < MANY_COLUMNS:
+        return np.asarray(alone)
+    # A gap's rough fill is a poor reading, so this errs upward where there are gaps. `Components` measures it again.
+    together = column_levels((steps / alone).clip(-6, 6) if step > 1 else _centred(filled, alone))
+    return np.asarray(alone * np.clip(together, 1e-6, 1.2))
+
+
+def _centred(table: Floats, levels: Floats) -> Floats:
+    """In units of the levels, with the most extreme values cut off."""
+    scaled = (table - np.median(table, axis=0)) / levels
+    bound = 3 * np.quantile(abs(scaled), 0.95, axis=0, method="lower") + 6
+    return np.asarray(scaled.clip(-bound, bound))
+
+
+def _worth_rotating(filled: Floats, levels: Floats) -> Mask:
+    sample = filled[:: 1 + len(filled) // SAMPLED_ROWS]
+    centre, bound = np.median(sample, axis=0), abs(_centred(sample, levels)).max(axis=0)
+    coefficients = _haar_details(((filled - centre) / levels).clip(-2 * bound, 2 * bound))
+    apart, chosen = _freedom(coefficients), np.ones(len(levels), bool)
+    for _ in range(2):  # the second time without the columns that lose
+        axes = principal_axes(coefficients[:, chosen])[1]
+        freedom = _freedom(coefficients[:, chosen] @ axes)
+        loadings = np.minimum(freedom / (GROUP + 0.01 * len(filled)), 1).sum()  # one for each component with a signal
+        together, before = axes**2 @ freedom + loadings, apart[chosen]
+        if not (loses := together > PAYS**0.5 * before + GROUP).any():
+            break
+        if loses.sum() > len(loses) - 2:
+            return np.zeros_like(chosen)
+        chosen[chosen], together, before = ~loses, together[~loses], before[~loses]
+    return np.asarray(chosen & (together.sum() + GROUP < PAYS * before.sum()))
+
+
+def _haar_details(table: Floats) -> Floats:
+    """From coarse to fine. Rows that are left over at a level are dropped."""
+    details = []
+    while len(table) > 1:
+        first, second = table[:-1:2], table[1::2]
+        details.append((first - second) / 2**0.5)
+        table = (first + second) / 2**0.5
+    return np.concatenate(details[::-1])
+
+
+def _freedom(coefficients: Floats) -> Floats:
+    """For each column, the degrees of freedom of Wiener's filter on the groups of coefficients that stand out."""
+    starts = np.arange(0, max(len(coefficients) - GROUP // 2, 1), GROUP)
+    sizes = np.diff(starts, append=len(coefficients))[:, None]
+    power = np.add.reduceat(coefficients**2, starts) / sizes
+    return np.asarray(np.sum(sizes * (power > ACTIVE) * (1 - 1 / np.maximum(power, 1)), axis=0))

@@ -1,0 +1,128 @@
+"""The default method for columns that are times."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tightframe_cli.arrays import Floats, Indices, Mask
+from tightframe_cli.denoising.joint.roots import RootScale, is_whole
+from tightframe_cli.denoising.joint.tables import Cleaned, TableCleaner
+from tightframe_cli.denoising.joint.unread import Z95, at_unread
+from tightframe_cli.denoising.method import Blocking, Denoised
+from tightframe_cli.denoising.noise.anscombe import anscombe_sigma
+from tightframe_cli.denoising.noise.profile import NoiseKind
+from tightframe_cli.denoising.observations import Observations
+from tightframe_cli.options import Noise
+
+PAUSE = 16  # empty ticks between a block and each stretch that is recalled
+OFTEN = 0.05  # the share of zeros from which a quantity is taken to rest at 0
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Each block of times learns its own model, so that the model follows a network that changes over the years."""
+
+    cleaner: TableCleaner
+    blocking: Blocking
+    ticks: Indices  # of every column, on a regular clock
+    stretches: tuple[Observations, ...]  # of a long record, to recall the stations that a block has next to nothing of
+    root: RootScale | None
+    exposure: Floats | None
+
+    def __call__(self, block: Observations) -> Denoised:
+        table, weights, rows = self._on_the_clock(block)
+        has_readings = ~np.isnan(table).all(axis=0)
+        stations, unread = np.flatnonzero(has_readings), np.flatnonzero(~has_readings)
+        if not len(stations):
+            return Denoised(block.values, *np.full((2, len(rows)), np.nan))
+        table, noise, sigma = table[:, stations], None, block.noise.sigma
+        if block.noise.kind == Noise.POISSON:
+            noise = anscombe_sigma(np.nan_to_num(table)) ** 2 + 0 * table
+        elif sigma is not None:
+            noise = sigma**2 / np.where(np.isnan(table), np.nan, weights[:, stations])
+        found = self.cleaner(self.root(table) if self.root else table, noise, stations)
+        fields = self._in_units(found, table)
+        whole = np.empty((len(fields), len(has_readings), len(rows)))
+        whole[:, stations] = [field[rows].T for field in fields]
+        if len(unread):
+            whole[:, unread] = self._at_unread(whole[:, stations], stations, unread)
+        outliers = np.zeros(block.values.shape, bool)
+        outliers[stations] = found.outliers[rows].T
+        return self._result(block, whole, outliers, _rests_at_zero(table) or self.root is not None)
+
+    def _on_the_clock(self, block: Observations) -> tuple[Floats, Floats, Indices]:
+        """The values and the weights with a row per tick, followed by any recalled stretches, and the block's rows."""
+        parts, counts = [block], block.observed.sum(axis=1)
+        for stretch in self.stretches:
+            width, gained = stretch.values.shape[1], stretch.observed.sum(axis=1)
+            is_outside = not block.first - width < stretch.first < block.first + block.values.shape[1]
+            if is_outside and (gained > counts).any():
+                parts, counts = [*parts, stretch], counts + gained
+        rows: list[Indices] = []
+        for part in parts:
+            ticks = self.ticks[part.first : part.first + part.values.shape[1]]
+            rows.append(ticks - ticks[0] + (rows[-1][-1] + PAUSE if rows else 0))
+        table, weights = np.full((2, rows[-1][-1] + 1, len(counts)), np.nan)
+        for part, there in zip(parts, rows, strict=True):
+            table[there], weights[there] = part.values.T, part.weights.T
+        return table, weights, rows[0]
+
+    def _in_units(self, found: Cleaned, table: Floats) -> list[Floats]:
+        """The estimate, the variances of its error and of the noise, and the interval's ends."""
+        half_width = Z95 * np.sqrt(found.error + found.noise)
+        lower, upper = found.estimate - half_width, found.estimate + half_width
+        if self.root is None:
+            return [found.estimate, found.error, found.noise, lower, upper]
+        readings = np.where(found.outliers, np.nan, table)
+        estimate = self.root.mean(found.estimate, readings, found.error * np.isnan(readings))
+        slope = estimate + self.root.shift  # the square of the inverse's derivative
+        upper = np.maximum(self.root.inverse(upper), estimate)
+        return [estimate, slope * found.error, slope * found.noise, self.root.inverse(lower), upper]
+
+    def _at_unread(self, fields: Floats, stations: Indices, unread: Indices) -> Floats:
+        """The same five for the vertices without a reading. With an exposure, it is the rates that are interpolated."""
+        assert self.cleaner.alone is not None
+        units = np.ones((len(stations) + len(unread), 1)) if self.exposure is None else self.exposure[:, None]
+        estimate, error = at_unread(self.cleaner.alone, (fields[0] / units[stations]).T, stations, unread)
+        estimate, error = estimate.T * units[unread], error.T * units[unread] ** 2
+        noise = np.broadcast_to(fields[2].mean(axis=0), error.shape) if self.exposure is None else estimate.clip(0)
+        half_width = Z95 * np.sqrt(error + noise)
+        return np.array([estimate, error, noise, estimate - half_width, estimate + half_width])
+
+    def _result(self, block: Observations, fields: Floats, outliers: Mask, never_negative: bool) -> Denoised:
+        estimate, error, noise, lower, upper = fields
+        if never_negative:
+            estimate, lower, upper = estimate.clip(0), lower.clip(0), upper.clip(0)
+            if not is_whole(block.values) and block.noise.sigma is None:  # a gauge that is dry reads 0 without noise
+                estimate = np.where(block.values == 0, 0, estimate)
+        if not block.noise.despike:
+            estimate = np.where(outliers, block.values, estimate)
+        counted = np.where(block.observed.any(axis=0), block.observed, np.isfinite(noise))
+        variance, risk = (np.mean(each, axis=0, where=counted) for each in (noise, error))
+        spread = np.var(np.where(outliers | ~block.observed, fields[0], block.values), where=np.isfinite(fields[0]))
+        kind = self._noise_kind(block, noise)
+        units = None if self.exposure is None else np.where(self.exposure > 0, self.exposure, np.nan)[:, None]
+        bars = {"error": np.sqrt(error), "lower": lower, "upper": upper} if self.cleaner.errors else {}
+        if units is not None:
+            bars |= {"rate": estimate / units} | ({"rate_error": bars["error"] / units} if bars else {})
+        return Denoised(
+            estimate,
+            np.sqrt(variance),
+            risk,
+            outliers,
+            noise=np.full(len(risk), str(kind), object),
+            noise_share=np.minimum(variance / (spread or 1), 1),
+            **bars,
+        )
+
+    def _noise_kind(self, block: Observations, variances: Floats) -> NoiseKind:
+        if self.root:
+            return NoiseKind.COUNTS if block.noise.kind == Noise.POISSON else NoiseKind.LEVEL
+        if variances.max() <= 2 * variances.min():
+            return NoiseKind.EVEN
+        return NoiseKind.PLACE if block.noise.sigma is None else NoiseKind.GIVEN
+
+
+def _rests_at_zero(table: Floats) -> bool:
+    """Whether it is never negative, and either counted or often 0."""
+    return not (table < 0).any() and (is_whole(table) or np.sum(table == 0) > OFTEN * np.sum(table >= 0))

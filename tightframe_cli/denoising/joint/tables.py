@@ -1,0 +1,137 @@
+"""Filling and denoising one table of times by stations, patch by patch."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tightframe_cli.arrays import Floats, Indices, Mask
+from tightframe_cli.denoising.joint.blending import Runs, best_changes, random_probes
+from tightframe_cli.denoising.joint.bulk import bulk_level, column_levels
+from tightframe_cli.denoising.joint.completion import complete
+from tightframe_cli.denoising.joint.fronts import Fronts
+from tightframe_cli.denoising.joint.patches import Layout, Patch
+from tightframe_cli.denoising.joint.shrinkers import to_cosines
+from tightframe_cli.denoising.method import Method
+from tightframe_cli.execution import parallel
+
+DRAWS = 24  # for the fills' error bars
+FEW_GAPS = 0.02  # a share of the entries, below which the gaps are left at their conditional mean
+NEGLIGIBLE = 1e-9  # a noise level below this share of the signal's spread is rounding
+SINGLE_PRECISION = 100.0  # the largest ratio of signal to noise at which float32 Gram matrices resolve the noise
+UNSURE = 1.12  # times the fills' variance, for the model's own error; fitted on weather and traffic records
+LEVERAGE_POOLED = 100  # the weight, in readings, of the table's mean leverage in that of a station
+
+
+@dataclass(frozen=True, eq=False)
+class Cleaned:
+    """Each array is (times, stations)."""
+
+    estimate: Floats
+    noise: Floats  # the variance of a reading's noise
+    error: Floats  # the estimate's mean squared error
+    outliers: Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Filtered:
+    """A patch, or several side by side. Stations run along the last axis."""
+
+    filled: Floats
+    outliers: Mask
+    variance: Floats  # of the fills, about new readings
+    levels: Floats  # (stations,)
+    read: Mask  # the entries that are ordinary readings
+    tables: Floats  # the runs, less the stations' means and in units of their levels
+    changes: Floats  # what denoising adds to them
+
+
+@dataclass(frozen=True, eq=False)
+class TableCleaner:
+    layout: Layout
+    alone: Method | None  # the single-column method, which is used where there are several patches
+    seed: int
+    errors: bool
+
+    def __call__(self, table: Floats, noise: Floats | None, stations: Indices) -> Cleaned:
+        """Each of the `stations` has a reading in `table`. `noise` has the readings' variances, if they are known."""
+        probes = random_probes(table.shape, np.random.default_rng([self.seed, 2]))
+        by_mean = np.argsort(np.nanmean(table, axis=0), kind="stable")  # so that the rows' order does not matter
+        probes = probes[..., np.argsort(by_mean)]
+        levels, doubt = (None, np.zeros((1, len(stations)))) if noise is None else _level_and_doubt(noise)
+        patches, column_of = self.layout.patches(stations[by_mean]), np.zeros(len(self.layout.points), int)
+        column_of[stations] = np.arange(len(stations))
+        draws = bool(np.mean(np.isnan(table) | (doubt > 0)) > FEW_GAPS)
+
+        def filtered(patch: Patch) -> Filtered:
+            own = column_of[patch.members]
+            known = None if levels is None else levels[own]
+            found = self._patch(patch, table[:, own], doubt[:, own], known, probes[..., own], draws)
+            return Filtered(*(array[..., : patch.core].copy() for array in vars(found).values()))
+
+        parts = parallel.map_all(filtered, patches, "Patches" if len(patches) > 1 else None)
+        order = np.argsort(column_of[np.concatenate([patch.members[: patch.core] for patch in patches])])
+        whole = Filtered(*(np.concatenate([vars(p)[name] for p in parts], -1)[..., order] for name in vars(parts[0])))
+        del parts
+        runs, changes = Runs(whole.tables, probes * whole.read, whole.read), whole.changes
+        if self.alone and len(patches) > 1 and whole.levels.any():
+            means, floored = whole.filled.mean(axis=0), np.maximum(whole.levels, 1e-3 * whole.levels.mean())
+            changes = Fronts(self.alone, runs, means, floored, stations, len(column_of)).refined(changes)
+        return _cleaned(whole, runs, changes, table, noise)
+
+    def _patch(
+        self, patch: Patch, table: Floats, doubt: Floats, levels: Floats | None, probes: Floats, draws: bool
+    ) -> Filtered:
+        rng, kernels = np.random.default_rng([self.seed, 3]), self.layout.kernels(patch.members)
+        completion = complete(table, kernels, rng, doubt=doubt)
+        read = ~(np.isnan(table) | completion.outliers) & (doubt == 0)
+        deviation = completion.deviation(rng)
+        more = [completion.deviation(rng) for _ in range(DRAWS - 1 if self.errors else 0)]
+        centred = completion.table - completion.table.mean(axis=0)
+        if levels is None:
+            levels = _noise_levels(centred + deviation, kernels[1])
+
+        unit = np.maximum(levels, NEGLIGIBLE * np.sqrt(np.mean(centred**2)) + 1e-150)
+        tables = np.zeros((len(probes) + 1 + draws, *table.shape), np.float32)
+        changes = np.zeros_like(tables)
+        if (levels == unit).any():
+            drawn = centred + deviation * draws
+            nudged = [drawn + completion.response(probe * read * unit) for probe in probes]
+            tables = np.array([*nudged, drawn, *[centred - deviation] * draws]) / unit
+            tables = tables.astype(np.float32 if np.mean(tables**2) < SINGLE_PRECISION**2 else float)
+            changes = best_changes(Runs(tables, probes * read, read), kernels)
+        variance = completion.variance([deviation, *more])
+        return Filtered(
+            completion.table, completion.outliers, variance, levels * (levels == unit), read, tables, changes
+        )
+
+
+def _cleaned(whole: Filtered, runs: Runs, changes: Floats, table: Floats, noise: Floats | None) -> Cleaned:
+    """The error at a reading is its noise times its leverage, as it is for every Bayes estimate under Gaussian noise."""
+    leverages, counts = np.sum((1 + runs.slopes(changes)) * whole.read, axis=0, dtype=float), whole.read.sum(axis=0)
+    overall = np.clip(leverages.sum() / max(counts.sum(), 1), 1 / len(whole.read), 1)
+    pooled = LEVERAGE_POOLED / overall / len(runs.probes)
+    leverage = np.clip((leverages + pooled * overall) / (counts + pooled), overall / 4, 1)
+    even = np.broadcast_to(whole.levels**2, whole.filled.shape)
+    error = np.maximum(leverage * even, UNSURE * whole.variance - even)
+    noise = np.where(np.isnan(noise), even, noise) if noise is not None else even
+    # In a gap the fill and its denoised value estimate the same thing, and err in different ways.
+    shares = np.where(np.isnan(table) | whole.outliers, 0.5, 1)
+    return Cleaned(whole.filled + whole.levels * shares * runs.plain(changes), noise, error, whole.outliers)
+
+
+def _noise_levels(table: Floats, kernel: Floats) -> Floats:
+    """From the bulk of the upper half of the frequencies, or of its roughest patterns on the map if that is lower."""
+    quick = to_cosines(table)[max(len(table) // 2 if len(table) > 32 else 1, 1) :]
+    levels = column_levels(quick)
+    if len(kernel) < 16 or not levels.all():
+        return levels
+    rough = np.linalg.eigh(kernel)[1][:, : len(kernel) // 2]
+    return levels * min(bulk_level(quick / levels @ rough), 1)
+
+
+def _level_and_doubt(noise: Floats) -> tuple[Floats, Floats]:
+    """Known variances, as a level for each station's better readings and what its worse ones have beyond that."""
+    ordered, counts = np.sort(noise, axis=0), np.sum(~np.isnan(noise), axis=0)
+    better = noise <= 2 * ordered[counts // 5, np.arange(len(counts))]
+    base = np.mean(noise, axis=0, where=better)
+    return np.sqrt(base), np.where(better, 0, np.nan_to_num(noise - base))
