@@ -4,26 +4,31 @@ import scipy.sparse as sp
 from hypothesis import given
 from tree_support import atoms, chain_linkage, cloud, folders, metric, network, seeds, trees
 
-from tightframe_cli.classification.classify import classify
-from tightframe_cli.classification.kernels import TreeKernel, similarity
+from tightframe_cli.api.classifier import Classifier
+from tightframe_cli.api.job import Placement
+from tightframe_cli.classification.ancestry import Ancestry, similarity
+from tightframe_cli.classification.kernels import TreeKernel
+from tightframe_cli.classification.options import ClassifyOptions, Estimator
 from tightframe_cli.classification.paper import estimate_coefficients
-from tightframe_cli.classification.regression import MOST_ANCHORS, leave_one_out, regress
+from tightframe_cli.classification.regression import MOST_ANCHORS, regress
 from tightframe_cli.execution.parallel import use_threads
 from tightframe_cli.frames.haar import HaarBasis, HaarFrame
 from tightframe_cli.graphs.graph import Graph
-from tightframe_cli.options import Method
 from tightframe_cli.trees.forest import random_forest
+from tightframe_cli.trees.splitting import two_means_tree
 from tightframe_cli.trees.tree import Tree
 
-both_methods = pytest.mark.parametrize("method", [Method.AUTO, Method.HAAR])
+both_methods = pytest.mark.parametrize("method", [Estimator.AUTO, Estimator.HAAR])
 
 
-def run(graph, labels, method=Method.AUTO, forest=None, classes=None):
+def run(graph, labels, method=Estimator.AUTO, forest=None, classes=None):
     """Scores by row, from labels by row."""
     frame = HaarFrame(forest or random_forest(graph, 9, seed=0))
-    columns = np.reshape(labels, (graph.size, -1))[graph.order]
-    scores = classify(graph, frame, columns, classes or columns.max() + 1, method, seed=0)[graph.vertex_of_row]
-    return scores.reshape(*np.shape(labels), -1)
+    columns = np.reshape(labels, (graph.size, -1))
+    placement, classes = Placement(graph.order, graph.size), classes or columns.max() + 1
+    return Classifier(graph, frame, placement, classes, ClassifyOptions(method), 0, {}, "")(columns).scores.reshape(
+        *np.shape(labels), -1
+    )
 
 
 def error(graph, truth, per_class, **options):
@@ -68,13 +73,31 @@ def test_the_tree_kernel_is_a_function_of_the_tree_metric(tree, seed):
     np.testing.assert_allclose(kernel.extend(np.eye(len(anchors))), expected, atol=1e-6)
 
 
+@given(trees(), seeds)
+def test_an_anchors_own_folder_is_the_largest_without_another(tree, seed):
+    anchors = some_of(tree.size, np.random.default_rng(seed))
+    holders = [*(leaves for _, leaves, _ in folders(tree)), *np.arange(tree.size)[:, None]]
+    expected = [max(len(each) for each in holders if set(each) & set(anchors) == {anchor}) for anchor in anchors]
+    assert Ancestry.of(anchors, tree).own_folder_sizes().tolist() == expected
+
+
+@given(seeds)
+def test_empty_folders_in_a_binary_tree(seed):
+    rng = np.random.default_rng(seed)
+    tree, anchors = two_means_tree(rng.random((30, 2)), rng), rng.permutation(30)[:4]
+    empty = [part for _, _, parts in folders(tree) for part in parts if not np.isin(part, anchors).any()]
+    expected = [max((len(each) for each in empty if vertex in each), default=1) for vertex in range(30)]
+    assert Ancestry.of(anchors, tree).empty_folder_sizes().tolist() == expected
+
+
 def test_leave_one_out_equals_fitting_without_each_target():
     rng = np.random.default_rng(0)
     features, targets = rng.normal(size=(7, 4)), rng.normal(size=(7, 2))
     matrix = features @ features.T + 0.1 * np.eye(7)
-    for left_out, found in enumerate(leave_one_out(matrix[None], targets)[0]):
+    for left_out, found in enumerate(regress(matrix[None], targets)[2][0]):
         rest = np.arange(7) != left_out
-        [weights], [offset] = regress(matrix[None, rest][..., rest], targets[rest])
+        [weights], [offset], _ = regress(matrix[None, rest][..., rest], targets[rest])
+        np.testing.assert_allclose(matrix[rest][:, rest] @ weights + offset, targets[rest])
         np.testing.assert_allclose(found, targets[left_out] - matrix[left_out, rest] @ weights - offset)
 
 
@@ -170,9 +193,15 @@ def test_noisy_clusters_follow_the_coordinates():
 
 
 def test_a_faint_direction_is_learned_from_the_labels():
-    points = np.random.default_rng(0).normal(size=(600, 10)) * np.geomspace(100, 0.01, 10)
-    graph, truth = cloud(points), (points[:, -1] > 0).astype(int)
-    assert error(graph, truth, 40) < 0.25 < 0.4 < error(Graph(graph.weights, graph.order), truth, 40)
+    """Least squares on the ten coordinates, which knows that the border is straight, has about 10% wrong."""
+    errors = []
+    for seed in range(5):
+        points = np.random.default_rng(seed).normal(size=(600, 10)) * np.geomspace(100, 0.01, 10)
+        graph, truth = cloud(points), (points[:, -1] > 0).astype(int)
+        errors.append(error(graph, truth, 40))
+    assert errors[0] < 0.12
+    assert np.mean(errors) < 0.13
+    assert error(Graph(graph.weights, graph.order), truth, 40) > 0.4
 
 
 def test_one_label_each_does_not_make_unequal_clusters_equal():

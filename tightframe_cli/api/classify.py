@@ -4,76 +4,85 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tightframe_cli.api.arguments import Joined, builder_of, is_pandas
+from tightframe_cli.api.arguments import Joined, builder_of, is_pandas, take_options
 from tightframe_cli.api.calls import library_call
-from tightframe_cli.api.job import Placement
-from tightframe_cli.api.stages import Builder
-from tightframe_cli.arrays import Floats, Indices
-from tightframe_cli.classification import classify as classification
+from tightframe_cli.api.classifier import Classifier, require_two_classes
+from tightframe_cli.arrays import Indices
+from tightframe_cli.classification.options import ClassifyOptions
 from tightframe_cli.errors import InputError
-from tightframe_cli.frames.haar import HaarFrame
-from tightframe_cli.graphs.graph import Graph
-from tightframe_cli.options import FrameKind, Method
+from tightframe_cli.geometry import Rows
 
 
 @dataclass(frozen=True)
 class ClassifyResult:
-    estimate: Any
-    classes: Any
-    scores: Any
+    """The datasets of a result file. All but `classes` and `scores` have the shape and the type of the labels."""
+
+    estimate: Any  # NaN or None where a point has no class
+    classes: Any  # sorted
+    scores: Any  # an array with a last axis over the classes
     labelled: Any
-
-
-@dataclass(frozen=True)
-class Classifier:
-    """All that a worker needs to classify a block of columns."""
-
-    graph: Graph
-    frame: HaarFrame
-    placement: Placement
-    classes: int
-    method: Method
-    seed: int
-    options: dict[str, Any]  # as they were resolved
-    fingerprint: str  # of the frame
-
-    @classmethod
-    def on(cls, builder: Builder, positions: Indices, rows: int, classes: int, method: Method) -> "Classifier":
-        stage = builder.build({FrameKind.HAAR}, "classify")
-        assert stage.haar
-        graph, seed = stage.graph.content, builder.seed
-        options = stage.graph.options | stage.haar.options | {"method": method, "seed": seed}
-        placement = Placement(positions[graph.order], rows)
-        return cls(graph, stage.haar.content, placement, classes, method, seed, options, stage.haar.fingerprint)
-
-    def __call__(self, labels: Indices) -> tuple[Indices, Floats]:
-        """Class numbers and scores by row, from class numbers (rows, columns) in which -1 is no label."""
-        by_vertex = self.placement.to_vertices(labels)
-        found = classification.classify(self.graph, self.frame, by_vertex, self.classes, self.method, self.seed)
-        scores = self.placement.to_rows(found, np.nan)
-        labelled = labels >= 0
-        scores[labelled] = labels[labelled][:, None] == np.arange(self.classes)
-        return np.where(np.isnan(scores[..., 0]), -1, scores.argmax(axis=2)), scores
+    confidence: Any  # the chance that the class is right
+    suspect: Any  # given labels that the others contradict
+    suggested: Any  # None without `suggest`
+    options: dict[str, Any]  # with the defaults filled in
 
 
 @library_call
-def classify(geometry: Any, labels: Any, **options: Any) -> ClassifyResult:
-    """Give every point a class, from `labels`, (n,) or (n, columns), in which None, NaN and "" mean no label."""
-    method = Method(options.pop("method", Method.AUTO))
+def classify(geometry: Any, labels: Any = None, **options: Any) -> ClassifyResult:
+    """Give every point a class, from `labels`, (n,) or (n, columns), in which None, NaN and "" mean no label.
+
+    The geometry is as for `denoise`. The options are `method`, `min_confidence`, `suggest`, `standardize`, and those
+    of a Haar `build_frame`. With `suggest` there need be no labels yet.
+
+    >>> classify([0.0, 0.1, 0.2, 5.0, 5.1, 5.2], ["a", None, None, None, None, "b"], k=2).estimate
+    array(['a', 'a', 'a', 'b', 'b', 'b'], dtype=object)
+    """
+    asked = take_options(ClassifyOptions, options)
     builder = builder_of(geometry, options)
-    joined = Joined.of(labels, builder.rows, "labels")
-    table = joined.table.astype(object).where(joined.table.notna(), None) if is_pandas(labels) else joined.table
-    given = np.asarray(table, object).reshape(len(table), -1)
-    labelled = ~((given != given) | np.equal(given, None) | (given == ""))  # type: ignore[call-overload]
-    classes, numbers = np.unique(np.array(given[labelled].tolist()), return_inverse=True)
-    if len(classes) < 2:
-        raise InputError("labels must hold at least two classes")
-    codes = np.full(given.shape, -1)
-    codes[labelled] = numbers
-    estimate, scores = Classifier.on(builder, joined.positions, len(codes), len(classes), method)(codes)
-    names = (
-        np.append(classes.astype(float), np.nan) if classes.dtype.kind in "fiu" else np.array([*classes.tolist(), None])
+    joined = Joined.of(_no_labels(builder.rows) if labels is None else labels, builder.rows, "labels")
+    classes, codes = _encode(joined.table)
+    if not asked.suggest:
+        require_two_classes(codes, 0, codes.shape[1], getattr(joined.table, "columns", None), "labels")
+    classifier = Classifier.on(builder, joined.positions, len(codes), len(classes), asked)
+    found = classifier(codes)
+    numeric = classes.dtype.kind in "fiu"
+    names = np.append(classes.astype(float), np.nan) if numeric else np.array([*classes.tolist(), None], object)
+    return ClassifyResult(
+        joined.restored(names[found.estimate]),
+        classes,
+        found.scores[:, 0] if np.ndim(joined.table) == 1 else found.scores,
+        joined.restored(found.labelled),
+        joined.restored(found.confidence),
+        joined.restored(found.suspect),
+        None if found.suggested is None else joined.restored(found.suggested),
+        classifier.options,
     )
-    scores = scores[:, 0] if np.ndim(labels) == 1 else scores
-    return ClassifyResult(joined.restored(names[estimate]), classes, scores, joined.restored(labelled))
+
+
+def _no_labels(rows: Rows) -> Any:
+    if rows.ids is None:
+        return np.full(rows.count, np.nan)
+    import pandas
+
+    return pandas.Series(np.nan, rows.ids.tolist())
+
+
+def _encode(table: Any) -> tuple[NDArray[Any], Indices]:
+    """The classes, and each label's position among them, or -1: (rows, columns)."""
+    if np.ma.isMA(table):
+        table = np.where(table.mask, np.array(None), table.data)
+    if np.ndim(table) > 2:
+        raise InputError(f"labels must have the shape (rows,) or (rows, columns), not {np.shape(table)}")
+    if isinstance(table, np.ndarray) and table.dtype.kind in "fiub":
+        labelled = ~np.isnan(table)
+        given = table[labelled]
+    else:
+        table = table.to_numpy(object, na_value=None) if is_pandas(table) else np.array(table, object)
+        labelled = ~np.array([each is None or each != each or each == "" for each in table.flat]).reshape(table.shape)
+        given = np.array(table[labelled].tolist())
+    classes, numbers = np.unique(given, return_inverse=True)
+    codes = np.full(labelled.shape, -1)
+    codes[labelled] = numbers
+    return classes, codes.reshape(len(codes), -1)

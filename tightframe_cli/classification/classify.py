@@ -1,54 +1,65 @@
-"""Classes for all vertices from the labels of a few."""
+"""Classes for all vertices from the labels of a few, each with its confidence."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices, Mask
-from tightframe_cli.classification.default import as_shares, auto_scores
+from tightframe_cli.classification.confidence import Calibration, confidence, contradicted
+from tightframe_cli.classification.default import default_estimate, one_hot, to_shares
+from tightframe_cli.classification.options import Estimator
 from tightframe_cli.classification.paper import haar_scores
-from tightframe_cli.execution.parallel import map_all, slices, thread_count
-from tightframe_cli.execution.resources import require_memory
+from tightframe_cli.execution.parallel import slices
 from tightframe_cli.frames.haar import HaarFrame
 from tightframe_cli.graphs.graph import Graph
-from tightframe_cli.options import Method
 
 TREE_DIMENSIONS = 10  # beyond this a k-d tree is no faster than comparing all pairs
 MOST_DONORS = 5000
+ACROSS_A_GAP = 0.5  # the factor on a confidence that is taken over from another component; a choice, not fitted
 
 
-def classify(graph: Graph, frame: HaarFrame, labels: Indices, classes: int, method: Method, seed: int) -> Floats:
-    """Scores (n, columns, classes) from `labels` (n, columns), which are class numbers, or -1 for none.
+@dataclass(frozen=True, eq=False)
+class Classification:
+    """The result for one column of labels."""
 
-    A vertex's scores are not negative and sum to 1, or are NaN if no label reaches it. Given labels are kept.
+    present: Indices  # the classes that have a label
+    scores: Floats  # (n, present), float32: not negative and summing to 1, or NaN where no label reaches
+    confidence: Floats  # (n,) 1 at a label, and 0 where there is no class
+    suspect: Mask  # (n,)
+
+
+def classify(graph: Graph, frame: HaarFrame, labels: Indices, method: Estimator, seed: int) -> Classification:
+    """From `labels` (n,), which are class numbers, or -1 for none. Given labels are kept.
+
+    With one class there is nothing to tell it from, so every other vertex has it with confidence 0.
     """
-    n, columns = labels.shape
-    needed = 8 * n * (classes * (columns + 8 * thread_count()) + len(frame.trees) * min(columns, thread_count()))
-    require_memory(needed, f"scoring {classes:,} classes", "use fewer classes, or denoise if the labels are quantities")
-    scores = np.zeros((n, columns, classes))
-
-    def fill(column: int) -> None:
-        labelled = np.flatnonzero(labels[:, column] >= 0)
-        present, codes = np.unique(labels[labelled, column], return_inverse=True)
-        has_label = np.zeros(n, bool)
-        has_label[graph.components[labelled]] = True
-        reached = has_label[graph.components]
-        if len(present) < 2:
-            scores[:, column, present] = 1
-        else:
-            one_hot = np.equal.outer(codes, np.arange(len(present))).astype(float)
-            if method == Method.HAAR:
-                found = haar_scores(frame.bases, labelled, one_hot)
-            else:
-                found = auto_scores(graph, frame, labelled, one_hot, reached, seed)
-            found = as_shares(found.astype(float))
-            found[labelled] = one_hot
-            scores[:, column, present if len(present) < classes else slice(None)] = found
-        if graph.points is None or not len(present):
-            scores[~reached, column] = np.nan
-        elif not reached.all() and graph.coordinates is not None:
-            scores[~reached, column] = scores[_nearest_reached(graph.coordinates, reached, labelled), column]
-
-    map_all(fill, range(columns))
-    return scores
+    labelled = np.flatnonzero(labels >= 0)
+    present, classes = np.unique(labels[labelled], return_inverse=True)
+    reached = np.isin(graph.components, graph.components[labelled])
+    lost = np.flatnonzero(~reached)
+    points = graph.coordinates if len(lost) and len(labelled) else None
+    donors = None if points is None else _nearest_reached(points, reached, labelled)
+    suspect = np.zeros(graph.size, bool)
+    sure: Floats = np.zeros(graph.size)
+    if len(present) < 2:
+        scores: Floats = np.ones((graph.size, len(present)), np.float32)
+    else:
+        estimate = default_estimate(graph, frame, labelled, classes, reached, seed)
+        scores = haar_scores(frame.bases, labelled, one_hot(classes)) if method == Estimator.HAAR else estimate.scores
+        if donors is not None:
+            estimate.scores[lost], scores[lost] = estimate.scores[donors], scores[donors]
+        calibration, chosen = Calibration.of(estimate), scores.argmax(axis=1)
+        sure = confidence(graph, estimate, calibration, chosen)
+        suspect[estimate.labelled] = contradicted(estimate, calibration)
+        to_shares(scores)
+    scores[labelled] = 0
+    scores[labelled, classes], sure[labelled] = 1, 1
+    if donors is None:
+        scores[lost], sure[lost] = np.nan, 0
+    else:
+        scores[lost] = scores[donors]
+        sure[lost] *= ACROSS_A_GAP
+    return Classification(present, scores, sure, suspect)
 
 
 def _nearest_reached(points: Floats, reached: Mask, labelled: Indices) -> Indices:

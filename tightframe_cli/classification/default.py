@@ -1,9 +1,19 @@
-"""The default estimator from labels: kernel regression on the trees, then two corrections that use the graph."""
+"""The default estimator from labels, in three steps.
+
+1. Kernel regression on the trees gives each class a score.
+2. The scores are shifted so that each class gets its expected share of the vertices, which is the class mass
+   normalisation of Zhu, Ghahramani and Lafferty (2003), unless that cuts through a cluster.
+3. A few rounds of label propagation move the borders to where the graph is thin.
+
+The constants were fitted on the same data as those of the regression. Scores are float32, and changed in place.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
-from tightframe_cli.classification.kernels import Edges
+from tightframe_cli.classification.kernels import Edges, TreeKernel
 from tightframe_cli.classification.regression import Regression
 from tightframe_cli.frames.haar import HaarFrame
 from tightframe_cli.graphs.graph import Graph
@@ -11,52 +21,106 @@ from tightframe_cli.trees.merging import sharpened
 
 EDGE_SAMPLE = 20_000
 PRIOR_LABELS = 2  # added to each class's count when its share of the vertices is estimated
-CONTRAST = 0.8  # the least spread of balanced scores, relative to that of certain ones
-FEW_LABELS = 10  # for each class; with more, leaving one out finds a straight cut that does not fit
-CLEAN_CUT = 0.25  # of the edges that chance would cut
-USELESS_CUT = 0.5  # and the share from which the graph is no guide to the classes
+CONTRAST = 0.8  # the least spread of balanced scores, relative to that of scores that are all 0 or 1
+FEW_LABELS = 10  # for each class; with more, the regression itself notices that a straight cut does not fit
+CLEAN_CUT = 0.25  # classes that cut less than this share of what shuffled ones would are clusters of the graph
+USELESS_CUT = 0.5  # and from this share on, the graph is no guide to them
 HANDICAPS = (1, 0.9, 0.6)  # the roughness at which the balanced, the plain and the graph's scores count alike
-DECISIVENESS = 6
-STEPS, STEPS_IN_A_LINE = 3, 24
+DECISIVENESS = 6  # the power of the roughness in their weights
+STEPS, STEPS_IN_A_LINE = 3, 24  # of propagation: at least, and in one dimension
 
 
-def auto_scores(graph: Graph, frame: HaarFrame, labelled: Indices, one_hot: Floats, reached: Mask, seed: int) -> Floats:
-    """Scores (n, classes) as float32; only those of the vertices `reached` mean anything."""
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """The scores, and what is needed to judge them. The labels are in the order in which the regression took them."""
+
+    scores: Floats  # (n, classes); only those of vertices whose component has a label mean anything
+    labelled: Indices
+    classes: Indices  # of the labels
+    held_out: Floats  # (labels, classes): the regression's scores at each label, from the other labels
+    forests: list[TreeKernel]
+
+
+def default_estimate(
+    graph: Graph, frame: HaarFrame, labelled: Indices, classes: Indices, reached: Mask, seed: int
+) -> Estimate:
+    """`classes` numbers the labels' classes from 0, and `reached` marks the vertices whose component has a label."""
     rng = np.random.default_rng(seed)
-    order = _fair_order(one_hot.argmax(axis=1), rng)
-    labelled, one_hot = labelled[order], one_hot[order]
+    order = _stratified_order(classes, rng)
+    labelled, classes = labelled[order], classes[order]
     edges = _edge_sample(graph.weights, reached, rng)
-    regression = Regression.of(frame, graph.coordinates, labelled, one_hot, edges)
-    plain, graph_share = regression.scores()
+    regression = Regression.of(frame, graph.coordinates, labelled, one_hot(classes), edges)
+    fit = regression.fit()
     average = (reached / reached.sum()).astype(np.float32)
-    counts = one_hot.sum(axis=0) + PRIOR_LABELS
-    even = balanced(plain, counts / counts.sum(), average)
+    counts = np.bincount(classes) + PRIOR_LABELS
     # Labels that were not drawn at random misstate the classes' shares, and balancing then cuts through a cluster.
     # So can a straight cut. The graph shows both, where it has few edges between the classes.
-    candidates = [even, plain]
-    crossing, by_chance = cut(even, edges)
-    if len(labelled) < FEW_LABELS * len(counts) and 0.2 < graph_share < 0.95 and crossing < CLEAN_CUT * by_chance:
-        candidates.append(regression.first_forest().scores()[0])
+    candidates = [balanced(fit.scores, counts / counts.sum(), average), fit.scores]
+    crossing, by_chance = cut(candidates[0], edges)
+    if len(labelled) < FEW_LABELS * len(counts) and 0.2 < fit.graph_share < 0.95 and crossing < CLEAN_CUT * by_chance:
+        candidates.append(regression.on_first_forest().fit().scores)
+    trust, held_out = max(fit.graph_share**2, 1 - crossing / (USELESS_CUT * by_chance)), fit.held_out
     scores = _blend(candidates, edges)
-    trust = max(graph_share**2, 1 - crossing / (USELESS_CUT * by_chance))
+    del fit, candidates
     if trust > 0.01:
-        scores += trust * (diffused(graph, scores, labelled, one_hot, average) - scores)
-    return scores
+        change = propagated(graph, scores, labelled, classes, average)
+        change -= scores
+        change *= trust
+        scores += change
+    return Estimate(scores, labelled, classes, held_out, list(regression.forests.values()))
 
 
 def balanced(scores: Floats, shares: Floats, average: Floats) -> Floats:
     """Shift each class's mean score to its expected share. With few labels the means are mostly chance."""
-    centred, spread = _centred(scores, average)
-    centred *= max(1.0, CONTRAST * float(np.sqrt(1 - shares @ shares)) / spread)
+    centred = scores - average @ scores
+    centred *= max(1.0, CONTRAST * float(np.sqrt(1 - shares @ shares)) / _spread(centred, average))
     centred += shares.astype(np.float32)
     return centred
 
 
+def propagated(graph: Graph, scores: Floats, labelled: Indices, classes: Indices, average: Floats) -> Floats:
+    """A few rounds in which each vertex takes the mean of its neighbours, the labels being held fixed.
+
+    Each round restores the scores' means and their spread, which would otherwise fade into one class.
+    """
+    weights = sharpened(graph)
+    inverse_degrees = 1 / np.maximum(weights @ np.ones((len(scores), 1), np.float32), 1e-30)
+    mean = average @ scores
+    scores = scores - mean
+    spread = _spread(scores, average)
+    for _ in range(propagation_steps(graph)):
+        scores += mean
+        to_shares(scores)
+        scores[labelled] = 0
+        scores[labelled, classes] = 1
+        scores = weights @ scores
+        scores *= inverse_degrees
+        scores -= average @ scores
+        scores *= spread / _spread(scores, average)
+    scores += mean
+    return scores
+
+
+def propagation_steps(graph: Graph) -> int:
+    """In few dimensions a step reaches few new vertices, so more steps are taken."""
+    return STEPS if graph.points is None else max(STEPS, STEPS_IN_A_LINE // graph.points.shape[1])
+
+
 def cut(scores: Floats, edges: Edges) -> tuple[float, float]:
     """The share of the edges that join two classes, and what it would be if the classes were shuffled."""
-    one, other = (scores.take(ends, axis=0).argmax(axis=1) for ends in edges)
+    one, other = scores.argmax(axis=1)[np.array(edges)]
     count = len(one) + 1  # as if one more edge were cut, so that neither share is 0
     return (int(np.sum(one != other)) + 1) / count, 1 - float(np.sum((np.bincount(one) / count) ** 2))
+
+
+def one_hot(classes: Indices) -> Floats:
+    return np.equal.outer(classes, np.arange(classes.max() + 1)).astype(np.float32)
+
+
+def to_shares(scores: Floats) -> None:
+    """Drop each row's negative part, and scale it to sum to 1."""
+    np.maximum(scores, 1e-20, out=scores)
+    scores /= scores @ np.ones((scores.shape[1], 1), scores.dtype)
 
 
 def _blend(candidates: list[Floats], edges: Edges) -> Floats:
@@ -65,41 +129,19 @@ def _blend(candidates: list[Floats], edges: Edges) -> Floats:
     # A class's border grows as the root of its size in a plane, and as its size in a random graph.
     roughness = crossing / by_chance ** min(1, 0.5 + crossing[0] / by_chance[0])
     weights = (HANDICAPS[: len(candidates)] / roughness) ** DECISIVENESS
-    return np.asarray(sum(float(w) * scores for w, scores in zip(weights / weights.sum(), candidates, strict=True)))
+    for weight, scores in zip(weights / weights.sum(), candidates, strict=True):
+        scores *= float(weight)
+    for scores in candidates[1:]:
+        candidates[0] += scores
+    return candidates[0]
 
 
-def diffused(graph: Graph, scores: Floats, labelled: Indices, one_hot: Floats, average: Floats) -> Floats:
-    """A few rounds in which each vertex takes the mean of its neighbours, the labels being held fixed.
-
-    Each round restores the scores' means and their spread, which would otherwise fade into one class.
-    """
-    weights = sharpened(graph)
-    # A step carries the less far the fewer the dimensions.
-    steps = STEPS if graph.points is None else max(STEPS, STEPS_IN_A_LINE // graph.points.shape[1])
-    inverse_degrees = 1 / np.maximum(weights @ np.ones((len(scores), 1), np.float32), 1e-30)
-    mean, spread = average @ scores, _centred(scores, average)[1]
-    for _ in range(steps):
-        scores = as_shares(scores)
-        scores[labelled] = one_hot
-        scores, faded = _centred(inverse_degrees * (weights @ scores), average)
-        scores *= spread / faded
-        scores += mean
-    return scores
+def _spread(centred: Floats, average: Floats) -> float:
+    """The root mean square length of the rows."""
+    return max(float(np.sqrt(average @ np.einsum("ij,ij->i", centred, centred))), 1e-3)
 
 
-def as_shares(scores: Floats) -> Floats:
-    """Each row without its negative part, and scaled to sum to 1."""
-    shares = np.maximum(scores, 1e-20)
-    shares /= shares @ np.ones((shares.shape[1], 1), shares.dtype)
-    return np.asarray(shares)
-
-
-def _centred(scores: Floats, average: Floats) -> tuple[Floats, float]:
-    centred = scores - average @ scores
-    return centred, max(float(np.sqrt((average @ centred**2).sum())), 1e-3)
-
-
-def _fair_order(classes: Indices, rng: np.random.Generator) -> Indices:
+def _stratified_order(classes: Indices, rng: np.random.Generator) -> Indices:
     """A random order that starts with one label of each class, and goes on in proportion to their counts."""
     counts = np.bincount(classes)
     grouped = np.lexsort([rng.random(len(classes)), classes])

@@ -13,7 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import log_ndtr, ndtri
 
-from tightframe_cli.arrays import Floats, Mask, Sparse
+from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
 from tightframe_cli.evaluation.moran import CellGraph, Sample, dot, scaled
 from tightframe_cli.graphs.cells import contract, membership
 from tightframe_cli.graphs.graph import with_data
@@ -77,7 +77,8 @@ def _coarsenings(weights: Sparse, rng: np.random.Generator) -> Iterator[Level]:
     sizes, gather = np.ones(n), sp.eye_array(n, format="csr")
     while weights.nnz and (len(sizes) == n or np.count_nonzero(np.diff(weights.indptr)) >= FEWEST_CELLS):
         yield Level(CellGraph.of(weights, sizes), gather)
-        cells, merged = np.arange(len(sizes)), sizes
+        cells: Indices = np.arange(len(sizes))
+        merged = sizes
         while weights.nnz and len(merged) > SHRINKAGE * len(sizes):
             untied = merged * (1 + 1e-9 * rng.random(len(merged)))
             parents = merge_round(weights, untied, HASTY_SHARE)
@@ -103,6 +104,7 @@ def _largest_of_noise(levels: Sequence[Level], rng: np.random.Generator) -> Floa
     a level's statistic is a part of the next finer one's, and independent of the rest of it.
     """
     large = sum(len(level.cells.sizes) > SIMULATED_CELLS for level in levels)
+    scores: list[Floats]
     if large == len(levels):
         large, scores = large - 1, [rng.standard_normal(DRAWS)]
     else:

@@ -128,7 +128,7 @@ def _standardised(values: Floats, observed: Mask) -> Floats:
     values = values / np.maximum(abs(values).max(axis=0), 1e-300)  # a constant becomes ±1, and so is centred exactly
     values -= observed * (values.sum(axis=0) / count)
     values /= np.maximum(np.sqrt(np.einsum("ij,ij->j", values, values) / count), 1e-300)
-    return values
+    return np.asarray(values)
 
 
 def _normal_scores(values: Floats) -> Floats:

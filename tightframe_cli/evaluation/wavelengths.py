@@ -38,7 +38,9 @@ class Wavelengths:
             dimension = float(np.clip(np.median(np.diff(edges.indptr)) / 2, 1, 3))  # as in a lattice
         else:
             unit = EARTH_RADIUS if graph.metric == Metric.HAVERSINE else 1.0
-            squares = unit**2 * sum((at_edges(edges, axis[vertices]) - axis[edges.indices]) ** 2 for axis in points.T)
+            squares = np.zeros(edges.nnz)
+            for axis in points.T:
+                squares += (unit * (at_edges(edges, axis[vertices]) - axis[edges.indices])) ** 2
             dimension = _dimension(graph, points, joined[:: 1 + len(joined) // PATCHES])
             # A manifold may be rolled up, and then longer than the box around it.
             spacing = float(np.sqrt(np.mean(squares)))

@@ -1,4 +1,8 @@
-"""Random trees from a graph, grown from the leaves by merging the folders that are most strongly linked."""
+"""Random trees from a graph, grown from the leaves by merging the folders that are most strongly linked.
+
+This is agglomerative clustering with many merges in each round. The constants were fitted on the benchmark of
+Chapelle, Schölkopf and Zien (2006) and on made-up clusters and networks.
+"""
 
 import numpy as np
 import scipy.sparse as sp
@@ -8,17 +12,18 @@ from tightframe_cli.graphs.cells import contract
 from tightframe_cli.graphs.graph import Graph, with_data
 
 SPREAD = 0.6  # of the logarithm of the random factor on each weight
-MOST_POWER = 4.0
+MOST_POWER = 4.0  # on the weights
 # The share of the folders that a round forces to merge. Less gives better trees, but takes more rounds.
 HASTY_SHARE, PATIENT_SHARE = 0.3, 0.05
-FEW_FOLDERS = 2000  # from here on rounds are cheap, and so patient
+FEW_FOLDERS = 2000  # with fewer a round is cheap, so the smaller share is used
 
 
 def sharpened(graph: Graph) -> Sparse:
     """The weights as float32, at most 1, raised to a power that makes near neighbours count far more than the rest.
 
-    In many dimensions all neighbours are about equally far, and their weights nearly equal. The power is limited by
-    the dimension and by the spread of logarithms that it leads to, tightly where weights may not stand for distances.
+    In many dimensions all neighbours are about equally far, and their weights nearly equal. So the power is a quarter
+    of the dimension, but spreads the weights' logarithms to a standard deviation of at most 3.5. Without points the
+    weights may not stand for distances, and that limit is 1.
     """
     if not graph.weights.nnz:
         return graph.weights
@@ -51,8 +56,8 @@ def random_merges(upper: Sparse, rng: np.random.Generator) -> list[Indices]:
 def merge_round(weights: Sparse, volumes: Floats, share: float) -> Indices:
     """Each folder's parent. Two folders merge if each is the other's best match.
 
-    That alone would take n rounds on a star. So the folders with the strongest links join their best match whether
-    or not it chose them, which removes a fixed share of the folders in every round.
+    That alone would take n rounds on a star. So this `share` of the folders, those with the strongest links, join
+    their best match whether or not it chose them.
     """
     folders = np.arange(len(volumes))
     linked, best, strength = _best_matches(weights, volumes)
@@ -73,6 +78,6 @@ def _best_matches(weights: Sparse, volumes: Floats) -> tuple[Indices, Indices, F
     pull = weights.data / volumes.take(weights.indices)
     strongest = np.maximum.reduceat(pull, weights.indptr[linked])
     hits = np.flatnonzero(pull == np.repeat(strongest, degrees[linked]))
-    if len(hits) > len(linked):
+    if len(hits) > len(linked):  # of equal matches, the first
         hits = hits[np.searchsorted(hits, weights.indptr[linked])]
     return linked, weights.indices[hits], strongest / volumes[linked]

@@ -6,13 +6,13 @@ loop over its vertices or its levels, and a chain costs little more than a balan
 
 import numpy as np
 
-from tightframe_cli.arrays import Floats, Indices
+from tightframe_cli.arrays import Floats, Indices, Mask
 
 
 def run_lengths(values: Indices, first: Indices, least: Indices) -> Indices:
     """How many entries in a row, from `values[first]` on, are at least `least` (which is positive).
 
-    The search gallops: it doubles its stride while a whole stride qualifies, then halves it back to one.
+    This is exponential search: the stride doubles while a whole stride qualifies, and is then halved back to one.
     """
     minima = np.append(values, np.zeros(1, values.dtype))  # of the `stride` entries from each position on
     active, stride, rungs = np.flatnonzero(minima[first] >= least), 1, []
@@ -27,7 +27,7 @@ def run_lengths(values: Indices, first: Indices, least: Indices) -> Indices:
     return np.asarray(reached - first)
 
 
-def running_totals(values: Floats) -> Floats:
+def running_totals(values: Floats | Mask) -> Floats:
     """`totals[stop] - totals[start]` is the sum of `values[start:stop]`."""
     totals = np.zeros((len(values) + 1, *values.shape[1:]))
     np.cumsum(values, axis=0, dtype=float, out=totals[1:])

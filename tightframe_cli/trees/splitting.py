@@ -5,6 +5,7 @@ import numpy as np
 from tightframe_cli.arrays import Floats, Indices
 from tightframe_cli.trees.tree import Source, Tree
 
+# These bound the time and the depth, and are not fitted.
 AXES = 32  # more dimensions than this are projected away
 LEAST_SHARE = 0.1  # of a folder, for each of its two subfolders
 LEVEL_SAMPLE = 4096  # the points on which the means of one level's folders are fitted, together
@@ -30,7 +31,7 @@ def two_means_tree(points: Floats, rng: np.random.Generator) -> Tree:
     """Split every folder in two until single points are left."""
     n = len(points)
     leaves, levels = np.arange(n), np.zeros(n - 1, np.intp)
-    places, sizes = np.arange(n), np.array([n])  # of the leaves and folders that are still to be split
+    places, sizes = np.arange(n), np.array([n])  # the folders still to be split: their leaves' positions, their sizes
     level = 0
     while len(places) > 1:
         level += 1
@@ -53,6 +54,7 @@ def _split(points: Floats, starts: Indices, sizes: Indices, rng: np.random.Gener
     midpoint, direction = _two_means(points.take(picks, axis=0), iterations)
     points -= np.repeat(midpoint, sizes, axis=0)
     side = np.einsum("ij,ij->i", points, np.repeat(direction, sizes, axis=0)).astype(float)
+    # One sort serves all folders: the key is the folder's number, plus the side scaled to within ±0.4.
     reach = np.maximum.reduceat(abs(side), starts)
     key = np.repeat(np.arange(len(sizes)), sizes) + side * np.repeat(0.4 / np.where(reach > 0, reach, 1), sizes)
     # Points on the border, as all are in a folder of duplicates, are shared evenly.
@@ -62,7 +64,7 @@ def _split(points: Floats, starts: Indices, sizes: Indices, rng: np.random.Gener
 
 
 def _two_means(samples: Floats, iterations: int) -> tuple[Floats, Floats]:
-    """Lloyd's iteration on (folders, points, d): the midpoint of each folder's two means, and the way between them."""
+    """Lloyd's iteration on (folders, points, d): the midpoint of each folder's two means, and their direction."""
     count = samples.shape[1]
     centre = np.einsum("fpd->fd", samples) / count
     samples -= centre[:, None]
@@ -71,6 +73,6 @@ def _two_means(samples: Floats, iterations: int) -> tuple[Floats, Floats]:
         side = np.einsum("fpd,fd->fp", samples, direction) - np.einsum("fd,fd->f", midpoint, direction)[:, None]
         far = (side > 0).astype(samples.dtype)
         members = np.clip(np.einsum("fp->f", far), 1, count - 1)[:, None]
-        total = np.einsum("fp,fpd->fd", far, samples)  # the other side's total is its negative
+        total = np.einsum("fp,fpd->fd", far, samples)  # the samples are centred, so the near side sums to -total
         direction, midpoint = total, total * (1 / members - 1 / (count - members)) / 2
     return centre + midpoint, direction

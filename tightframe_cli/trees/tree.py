@@ -29,7 +29,7 @@ class Source(IntEnum):
 class Cuts(NamedTuple):
     """The n - 1 borders between subfolders, from the root down, as positions among the leaves.
 
-    The folder `start:end`, of level `level`, has a subfolder `middle:stop` that is not its first.
+    Each border lies at `middle`, in the folder `start:end` of level `level`. The subfolder after it is `middle:stop`.
     """
 
     level: Indices
@@ -86,7 +86,7 @@ class Tree:
         """From the bottom up: each of `merges` gives every folder its parent, and `top` joins the last parents."""
         folders, levels = top.leaves, top.levels.astype(np.intp)
         depth = np.maximum(np.append(levels, 0), np.append(0, levels)) + 1  # each folder's own level
-        for parents in reversed(merges):
+        for parents in reversed(merges):  # replace each folder by its children, keeping the borders between parents
             places = inverse(folders)[parents]
             children = np.bincount(places)
             folders = np.argsort(places, kind="stable")
@@ -153,7 +153,7 @@ def _is_permutation(values: Indices) -> bool:
 
 
 def _coarsest_first(columns: list[Indices]) -> list[Indices]:
-    """The columns by their number of folders if each then refines the one before, and otherwise as they came."""
+    """The columns sorted by their number of folders, if they nest in that order. Otherwise they keep their order."""
     ranked = sorted(columns, key=lambda column: int(column.max()))
     for coarse, fine in pairwise(ranked):
         parent = np.empty(fine.max() + 1, coarse.dtype)

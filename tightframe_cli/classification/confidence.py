@@ -1,0 +1,91 @@
+"""The chance that a vertex's class is right, and the labels that the others contradict.
+
+The scores become probabilities by a softmax (temperature scaling, Guo et al. 2017). A few dozen labels are too few to
+set the temperature alone, and the leave-one-out scores do not see the later steps of the estimator. So what the labels
+say enters a small logistic model, as in Platt scaling. Its coefficients were fitted by likelihood on 25 data sets with
+10 to 1,300 labels: images, tables of features, cells, tissue, and made-up maps, clusters and networks.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from tightframe_cli.arrays import Floats, Indices, Mask
+from tightframe_cli.classification.default import STEPS, Estimate, propagation_steps
+from tightframe_cli.classification.novelty import isolation, remoteness
+from tightframe_cli.execution.parallel import slices
+from tightframe_cli.graphs.graph import Graph
+
+SHARPNESS, SHARPNESS_DOUBT = 6.0, 0.5  # the inverse temperature's log-normal prior: its median and deviation
+SHARPNESSES = np.geomspace(0.5, 40, 30)
+STRAY_LABELS = 0.02  # the share of labels that the likelihood allows to be arbitrary
+MOST_SCORES = 2**15  # of held-out labels, in that likelihood
+
+LOG_SLOPE = -0.85, 0.56, 0.30, 0.25  # on 1, and the logarithms of the sharpness, the held-out odds and the classes
+OFFSET = -0.2, -0.29  # on 1, and on whether there are few dimensions, where propagation overstates the scores
+KNOWN_CLASS = (
+    -1.8,
+    -2.0,
+    -3.2,
+)  # log odds that the class has labels: on 1, and the logarithms of unseen mass and isolation
+ISOLATED, ISOLATION_POWER = 2.25, 6  # confidence halves at this isolation, which under 1% of points reach by chance
+CONTRADICTED = 0.7  # a label is suspect if the others give another class this probability
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What the held-out labels say. Those that are alone in their class cannot be predicted, and are left out."""
+
+    sharpness: float  # the posterior mean of the inverse temperature, on a log scale
+    log_odds: float  # of a right class, shrunk towards 0
+    unseen: float  # the share of the vertices whose class has no label, by Good and Turing
+
+    @classmethod
+    def of(cls, estimate: Estimate) -> "Calibration":
+        counts = np.bincount(estimate.classes)
+        judged = np.flatnonzero(counts[estimate.classes] > 1)
+        judged = judged[:: 1 + len(judged) // max(MOST_SCORES // len(counts), 200)]
+        scores, given = estimate.held_out[judged], estimate.classes[judged]
+        right = np.array([expit(log_odds(scores, given, sharpness)) for sharpness in SHARPNESSES.tolist()])
+        posterior = np.log((1 - STRAY_LABELS) * right + STRAY_LABELS / len(counts)).sum(axis=1)
+        posterior -= (np.log(SHARPNESSES / SHARPNESS) / SHARPNESS_DOUBT) ** 2 / 2
+        sharpness = np.exp(np.average(np.log(SHARPNESSES), weights=np.exp(posterior - posterior.max())))
+        accuracy = (np.sum(scores.argmax(axis=1) == given) + 2.1) / (len(given) + 3)  # a prior of three labels at 70%
+        # Equal counts show that the labels were chosen class by class, and so that no class was missed.
+        unseen = (np.sum(counts == 1) + 0.5) / counts.sum() if np.ptp(counts) else 0.0
+        return cls(float(sharpness), float(logit(accuracy)) * len(given) / (len(given) + 20), float(unseen))
+
+
+def confidence(graph: Graph, estimate: Estimate, calibration: Calibration, chosen: Indices) -> Floats:
+    """For each vertex, the chance that the `chosen` class is its own."""
+    scores, isolated = estimate.scores, isolation(estimate, chosen)
+    evidence = 1, np.log(calibration.sharpness / SHARPNESS), calibration.log_odds, np.log(scores.shape[1])
+    offset = np.dot(OFFSET, (1, propagation_steps(graph) > STEPS))
+    among_known = expit(np.exp(np.dot(LOG_SLOPE, evidence)) * log_odds(scores, chosen, SHARPNESS) + offset)
+    constant, on_unseen, on_isolation = KNOWN_CLASS
+    known = expit(constant + on_unseen * np.log(calibration.unseen + 0.01) + on_isolation * np.log(isolated + 0.2))
+    known /= 1 + (isolated / ISOLATED) ** ISOLATION_POWER
+    if graph.coordinates is not None:
+        known *= np.exp(-remoteness(graph.coordinates, estimate, chosen))
+    return np.asarray(among_known * known)
+
+
+def contradicted(estimate: Estimate, calibration: Calibration) -> Mask:
+    """For each of the estimate's labels, whether the others clearly give it another class."""
+    predicted = estimate.held_out.argmax(axis=1)
+    is_clear = expit(log_odds(estimate.held_out, predicted, calibration.sharpness)) > CONTRADICTED
+    return np.asarray(
+        is_clear & (predicted != estimate.classes) & (np.bincount(estimate.classes)[estimate.classes] > 1)
+    )
+
+
+def log_odds(scores: Floats, chosen: Indices, sharpness: float) -> Floats:
+    """The log odds of each row's `chosen` class under softmax(sharpness·scores)."""
+    odds = np.empty(len(scores))
+    for part in slices(len(scores), 2**16 // scores.shape[1]):
+        own = np.arange(part.stop - part.start), chosen[part]
+        others = np.exp(np.clip(sharpness * (scores[part] - scores[part][own][:, None]), -60, 60))
+        others[own] = 0
+        odds[part] = -np.log(others @ np.ones(scores.shape[1], others.dtype))
+    return odds
