@@ -46,7 +46,9 @@ def test_confidence_is_the_chance_of_being_right(spread, method):
     points, truth = clusters(1, spread=spread)
     labels = np.column_stack([shown(truth, slice(first, first + 80)) for first in range(0, 480, 80)])
     found = tf.classify(trees(points), labels, method=method)
-    assert calibration_error(found.confidence[~found.labelled], (found.estimate == truth[:, None])[~found.labelled]) < 0.07
+    assert (
+        calibration_error(found.confidence[~found.labelled], (found.estimate == truth[:, None])[~found.labelled]) < 0.07
+    )
     assert (found.confidence[found.labelled] == 1).all()
 
 

@@ -2,7 +2,7 @@
 
 The scores become probabilities by a softmax (temperature scaling, Guo et al. 2017). A few dozen labels are too few to
 set the temperature alone, and the leave-one-out scores do not see the later steps of the estimator. So what the labels
-say enters a small logistic model, as in Platt scaling. Its coefficients were fitted by likelihood on 25 data sets with
+say enters a small logistic model, as in Platt scaling. Its coefficients were fitted by likelihood on 28 data sets with
 10 to 1,300 labels: images, tables of features, cells, tissue, and made-up maps, clusters and networks.
 """
 
@@ -22,13 +22,10 @@ SHARPNESSES = np.geomspace(0.5, 40, 30)
 STRAY_LABELS = 0.02  # the share of labels that the likelihood allows to be arbitrary
 MOST_SCORES = 2**15  # of held-out labels, in that likelihood
 
-LOG_SLOPE = -0.85, 0.56, 0.30, 0.25  # on 1, and the logarithms of the sharpness, the held-out odds and the classes
-OFFSET = -0.2, -0.29  # on 1, and on whether there are few dimensions, where propagation overstates the scores
-KNOWN_CLASS = (
-    -1.8,
-    -2.0,
-    -3.2,
-)  # log odds that the class has labels: on 1, and the logarithms of unseen mass and isolation
+# Coefficients on the terms that `confidence` lists.
+LOG_SLOPE = -0.81, -0.15, 0.66, 0.23, 0.31
+OFFSET = -0.13, 0.2
+KNOWN_CLASS = -1.33, -0.74, -1.85, -2.96
 ISOLATED, ISOLATION_POWER = 2.25, 6  # confidence halves at this isolation, which under 1% of points reach by chance
 CONTRADICTED = 0.7  # a label is suspect if the others give another class this probability
 
@@ -54,17 +51,22 @@ class Calibration:
         accuracy = (np.sum(scores.argmax(axis=1) == given) + 2.1) / (len(given) + 3)  # a prior of three labels at 70%
         # Equal counts show that the labels were chosen class by class, and so that no class was missed.
         unseen = (np.sum(counts == 1) + 0.5) / counts.sum() if np.ptp(counts) else 0.0
-        return cls(float(sharpness), float(logit(accuracy)) * len(given) / (len(given) + 20), float(unseen))
+        return cls(float(sharpness), float(logit(accuracy)) * len(given) / (len(given) + 100), float(unseen))
 
 
 def confidence(graph: Graph, estimate: Estimate, calibration: Calibration, chosen: Indices) -> Floats:
-    """For each vertex, the chance that the `chosen` class is its own."""
-    scores, isolated = estimate.scores, isolation(estimate, chosen)
-    evidence = 1, np.log(calibration.sharpness / SHARPNESS), calibration.log_odds, np.log(scores.shape[1])
-    offset = np.dot(OFFSET, (1, propagation_steps(graph) > STEPS))
-    among_known = expit(np.exp(np.dot(LOG_SLOPE, evidence)) * log_odds(scores, chosen, SHARPNESS) + offset)
-    constant, on_unseen, on_isolation = KNOWN_CLASS
-    known = expit(constant + on_unseen * np.log(calibration.unseen + 0.01) + on_isolation * np.log(isolated + 0.2))
+    """For each vertex, the chance that the `chosen` class is its own.
+
+    It is the chance that the vertex belongs to a class with labels at all, times that of the chosen one among those.
+    """
+    classes, isolated = estimate.scores.shape[1], isolation(estimate, chosen)
+    base = 1, propagation_steps(graph) > STEPS  # long propagation overstates the scores
+    evidence = np.log(calibration.sharpness / SHARPNESS), calibration.log_odds, np.log(classes)
+    slope, chance = np.exp(np.dot(LOG_SLOPE, (*base, *evidence))), -np.log(classes - 1)
+    above_chance = log_odds(estimate.scores, chosen, SHARPNESS) - chance
+    among_known = expit(chance + slope * above_chance + np.dot(OFFSET, base))
+    terms = *base, np.log(calibration.unseen + 0.01), np.log(isolated + 0.2)
+    known = expit(sum(coefficient * term for coefficient, term in zip(KNOWN_CLASS, terms, strict=True)))
     known /= 1 + (isolated / ISOLATED) ** ISOLATION_POWER
     if graph.coordinates is not None:
         known *= np.exp(-remoteness(graph.coordinates, estimate, chosen))

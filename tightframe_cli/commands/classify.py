@@ -58,7 +58,7 @@ def classify_files(
             answers = parallel.ordered_map(classifier, to_classify, len(tasks), "Columns", workers)
             for found, given in zip(answers, to_keep, strict=True):
                 summary.add(found)
-                yield ResultBlock(**vars(found), digests=column_digests(given))
+                yield ResultBlock(**vars(found), digests=column_digests(given.astype(float)))
 
         header = result_header(builder, columns, classifier.options, classifier.fingerprint)
         header = replace(header, shown=("confidence", "suspect", *["suggested"] * bool(asked.suggest)))
