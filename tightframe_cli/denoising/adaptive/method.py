@@ -97,7 +97,9 @@ class AtSites:
         row_levels = rows.units * levels[site] * np.sqrt(column.weights[site] / rows.weights)
 
         site_units = np.bincount(site, rows.units) / np.bincount(site)
-        kept = (estimate - clean)[outliers & is_kept]
+        lone = column.lone.vertices
+        kept = np.bincount(site, estimate / rows.units)[lone] / np.bincount(site)[lone] - column.lone.medians
+        kept = np.append(kept * site_units[lone], (estimate - clean)[rows.astray])
         risk = estimate_risk(column, found, signs, int(graph.components.max()) + 1, site_units, kept)
         sigma = root_mean_square(row_levels)
         usual = np.where(outliers, clean, rows.values)

@@ -14,7 +14,7 @@ from tightframe_cli.denoising.adaptive.sites import Readings
 from tightframe_cli.denoising.adaptive.toolkit import Toolkit
 from tightframe_cli.denoising.noise.anscombe import LEAST_SIGMA
 from tightframe_cli.denoising.noise.gauge import NoiseGauge, Survey
-from tightframe_cli.denoising.noise.outliers import LEAST, Outliers, extreme_size, find_outliers
+from tightframe_cli.denoising.noise.outliers import LEAST, extreme_size, find_outliers
 from tightframe_cli.denoising.noise.profile import NoiseKind, are_counts, are_whole, fit_profile
 from tightframe_cli.denoising.observations import NoiseModel
 from tightframe_cli.graphs.graph import Graph, neighbour_means
@@ -26,6 +26,7 @@ CAUTION = 1.12  # on a fitted profile: too low a level lets noise through, and t
 TRUSTED = 0.06  # degrees of freedom per reading, up to which an estimate's residuals show the noise
 FEWEST_PEAKS, LARGEST_PEAK = 3, 1000  # outliers that may be the signal's peaks: how many, and up to how many σ
 HEAVY_TAIL = 1.4  # the most that the plain σ exceeds the robust one, once outliers are gone
+DOUBTFUL = 4.0  # in units of σ: a lone value that stays in the result from here on may be heavy-tailed noise
 SKEW = 0.35  # counts; added to σ, it makes 5σ about as rare for Poisson noise as it is for Gaussian
 
 
@@ -92,23 +93,27 @@ class Reweighting:
             squares = np.sum((residuals / np.delete(found.levels, column.outliers.vertices)) ** 2)
             return float(squares + 2 * (estimate.freedom + len(column.outliers.vertices)))
 
-        return (plain, other) if sure(plain, other) < sure(column, found) - np.sqrt(count) else (column, found)
+        return (plain, other) if sure(plain, other) < sure(column, found) - count / 4 - np.sqrt(count) else (column, found)
 
     def _with_profile(self, look: Look, even: Column, found: Estimate) -> tuple[Column, Estimate] | None:
-        """The estimate under uneven noise, if the residuals bear that out."""
+        """The estimate under uneven noise, if local contrasts suggest that and an estimate's residuals bear it out."""
         if not (look.noise.kind == Noise.AUTO and look.survey and look.survey.may_be_uneven):
             return None
-        column = even
-        if found.freedom > TRUSTED * len(found.clean):  # the estimate may have kept the noise where it is loud
-            contrasts = look.screened - neighbour_means(self.graph.weights, look.screened[:, None])[:, 0]
-            if not (first := self._uneven(look, contrasts, self._blurred(look))):
-                return None
-            column, found = self._estimated(first)
-        # The response to a probe stands in for the part of the noise that went into the estimate.
+        contrasts = look.screened - self._around(look.screened)
+        if not (first := self._uneven(look, contrasts, self._blurred(look))):
+            return None
+        # An estimate with many degrees of freedom may have kept the noise where it is loud, and so may one of ties.
+        is_trusted = found.freedom < TRUSTED * len(found.clean) and not look.survey.step
+        if is_trusted and not self._by_residuals(look, even, found):
+            return None
+        second = self._by_residuals(look, *self._estimated(first))
+        return second and self._estimated(second)
+
+    def _by_residuals(self, look: Look, column: Column, found: Estimate) -> Column | None:
+        """The response to a probe stands in for the part of the noise that went into the estimate."""
         residuals = column.values - found.clean + found.responses[0]
         residuals[column.outliers.vertices] = found.levels[column.outliers.vertices]
-        second = self._uneven(look, residuals, found.clean)
-        return second and self._estimated(second)
+        return self._uneven(look, residuals, self._around(found.clean))  # which leaves out a reading's own noise
 
     def _estimated(self, column: Column) -> tuple[Column, Estimate]:
         return column, estimate_all(self.tools, self.graph.components, [column])[0]
@@ -130,8 +135,7 @@ class Reweighting:
         """A rate's variance is the rate over the exposure. Low rates get more, or a lone count would be a feature."""
         exposure = look.readings.weights
         levels = np.sqrt(np.maximum(rates, LEAST_SIGMA**2 / exposure.mean()) / exposure)
-        outliers = self._outliers(look, np.maximum(levels, LEAST_SIGMA / exposure) + SKEW / exposure)
-        return Column(look.readings.values, exposure, NoiseKind.COUNTS, levels, False, outliers, peaks=False)
+        return self._column(look, NoiseKind.COUNTS, levels, estimated=False)
 
     def _uneven(self, look: Look, residuals: Floats, signal: Floats) -> Column | None:
         """The residuals' profile unless it is even, scaled down if the patches show that part of them is signal."""
@@ -146,20 +150,21 @@ class Reweighting:
         in_patches = np.sqrt(np.mean(levels[self.gauge.patches.vertices] ** 2, axis=1))
         share = float(np.median((look.survey.patches / unit / in_patches)[varied]))
         levels = unit * levels * np.interp(share, (0.7, 0.85), (share, 1))
-        levels = CAUTION * np.maximum(levels, neighbour_means(self.graph.weights, levels[:, None])[:, 0])
-        return self._column(look, profile.kind, np.maximum(levels, _least_level(look.screened)), estimated=False)
+        levels = CAUTION * np.maximum(levels, self._around(levels))
+        return self._column(look, profile.kind, np.maximum(levels, LEAST_SIGMA * look.survey.step), estimated=False)
 
     def _column(self, look: Look, kind: NoiseKind, levels: Floats, estimated: bool) -> Column:
-        """Even noise has its outliers judged by the signal's roughness too, which σ may lie far below."""
-        is_plain = kind in (NoiseKind.EVEN, NoiseKind.GIVEN)
-        scale = np.maximum(levels, look.roughness) if is_plain else levels
-        outliers, peaks = self._outliers(look, scale), is_plain and not look.noise.despike
-        return Column(look.readings.values, look.readings.weights, kind, levels, estimated, outliers, peaks)
+        """With the outliers that these levels imply. With --despike the lesser ones of a heavy tail count too."""
+        readings, despike, is_plain = look.readings, look.noise.despike, kind in (NoiseKind.EVEN, NoiseKind.GIVEN)
+        scale = np.maximum(levels, look.roughness) if is_plain else levels  # σ may lie far below the roughness
+        if kind == NoiseKind.COUNTS:
+            scale = np.maximum(levels, LEAST_SIGMA / readings.weights) + SKEW / readings.weights
+        lone = find_outliers(self.graph.weights, readings.values, look.means, scale, LEAST if despike else DOUBTFUL)
+        outliers = lone if despike else lone.beyond(extreme_size(len(levels)))
+        return Column(readings.values, readings.weights, kind, levels, estimated, outliers, lone, is_plain and not despike)
 
-    def _outliers(self, look: Look, scale: Floats) -> Outliers:
-        """With --despike the lesser ones of a heavy tail lose their weight too."""
-        size = LEAST if look.noise.despike else extreme_size(len(scale))
-        return find_outliers(self.graph.weights, look.readings.values, look.means, scale, size)
+    def _around(self, values: Floats) -> Floats:
+        return neighbour_means(self.graph.weights, values[:, None])[:, 0]
 
     def _blurred(self, look: Look) -> Floats:
         sums = np.column_stack([look.screened, np.ones(len(look.screened))]) * look.readings.weights[:, None]
@@ -170,11 +175,3 @@ class Reweighting:
     def _smooth(self, signal: Floats, pilot: Floats | None) -> Floats:
         guide = None if pilot is None else pilot.astype(np.float32)
         return self.tools.smoother.low_pass(signal.astype(np.float32), guide, PROFILE_STEP)[-1].astype(float)
-
-
-def _least_level(values: Floats) -> float:
-    """Where many readings share one value, about half the step to the next, so that one such step is no feature."""
-    distinct, counts = np.unique(values, return_counts=True)
-    if 10 * counts.max() < len(values) or len(distinct) < 2:
-        return 0.0
-    return LEAST_SIGMA * float(np.partition(abs(distinct - distinct[counts.argmax()]), 1)[1])

@@ -24,7 +24,7 @@ def estimate_risk(column: Column, found: Estimate, signs: Floats, means: int, un
     """SURE for the mean squared error of `units` times the estimate, for which so many `means` were fitted too.
 
     It is held above the error that the estimate's degrees of freedom imply, which SURE can miss by chance.
-    `kept` are the deviations of the outliers that stay in the result.
+    `kept` is how far the result stays from its neighbours at the lone extreme readings.
     """
     n, levels = len(found.clean), found.levels
     if column.kind == NoiseKind.COUNTS:
@@ -47,6 +47,6 @@ def estimate_risk(column: Column, found: Estimate, signs: Floats, means: int, un
     risk = max(float(np.mean(residuals**2)) + 2 * share - 1, share if is_fitted else share / 2)
     margin = float(np.hypot(2 * np.sqrt(2 / loud), SIGMA_ERROR * (column.estimated or is_fitted)))
     if len(kept) and root_mean_square(kept) / unit > np.sqrt(min(margin, risk) * n / len(kept)):
-        return Risk(reason="it depends on whether the outliers are true")
+        return Risk(reason="it depends on whether the lone extreme values are true")
     with np.errstate(over="ignore"):
         return Risk(float(risk * np.square(unit)), float(margin * np.square(unit)))

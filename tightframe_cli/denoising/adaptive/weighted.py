@@ -24,6 +24,7 @@ class Column:
     levels: Floats  # σ of each reading
     estimated: bool  # whether the residuals may revise them, by a common factor
     outliers: Outliers
+    lone: Outliers  # these and the lesser ones
     peaks: bool  # whether single large values may be signal
 
 

@@ -15,9 +15,11 @@ from tightframe_cli.graphs.graph import at_edges
 
 SAMPLE = 2**14  # vertices; more would change σ by under 1%
 MOST_EDGES = 2**22  # around them
+ROUGH_SAMPLE = 2**11
 # The rest was fitted on made-up smooth, jumping, rounded and sparse signals.
 TIES = 0.1, 0.3  # the shares of edges with equal ends between which robust scales give way to the plain one
 WHITE = 0.7, 0.9  # residuals over differences, in energy: clean borders give less than the first, and noise gives 1
+JUMP = 4  # times the usual step between unequal neighbours
 STEEP = 0.8, 0.9  # the patches' σ over the contrasts', between which the contrasts are held to have seen a slope
 ODD = 3.0  # standard errors from the median, beyond which a patch has another noise level
 UNEVEN = 0.05  # the share of such patches from which the noise may be uneven
@@ -29,6 +31,7 @@ class Survey:
     """A first look at the noise in one column."""
 
     sigma: float
+    step: float  # from a value that many readings share to the nearest other value, or 0
     patches: Floats  # each patch's σ; there may be none
     may_be_uneven: bool
     resolved: bool  # whether the readings lie close enough to tell the noise from the signal
@@ -38,7 +41,8 @@ class Survey:
 class NoiseGauge:
     vertices: Indices  # a sample of those that have neighbours
     shares: Sparse  # (sample, n): their weights, each row summing to 1
-    pairs: Indices  # (2, m): the ends of their heaviest edges
+    gains: Floats  # (sample,) the noise in a difference from the neighbours' mean, over σ
+    pairs: Indices  # (2, m): their heaviest edges, from a position in the sample to a vertex
     patches: Patches | None
 
     @classmethod
@@ -50,10 +54,10 @@ class NoiseGauge:
         heaviest = np.maximum.reduceat(shares.data, shares.indptr[:-1]) if len(vertices) else np.zeros(0)
         heavy = np.flatnonzero(shares.data >= 0.8 * at_edges(shares, heaviest))
         heavy = heavy[:: 1 + len(heavy) // (2 * SAMPLE)]
-        pairs = np.array([at_edges(shares, vertices)[heavy], shares.indices[heavy]])
+        pairs = np.array([at_edges(shares, np.arange(len(vertices)))[heavy], shares.indices[heavy]])
         if components is None:
             components = sp.csgraph.connected_components(weights, connection="strong")[1]
-        return cls(vertices, shares, pairs, Patches.on(weights, coordinates, components))
+        return cls(vertices, shares, np.sqrt(1 + (shares * shares).sum(axis=1)), pairs, Patches.on(weights, coordinates, components))
 
     def __call__(self, signals: Floats) -> Floats:
         """σ for each column of `signals` (n, s)."""
@@ -61,58 +65,56 @@ class NoiseGauge:
 
     def survey(self, signals: Floats) -> list[Survey]:
         """For each column of `signals` (n, s)."""
-        sigmas = self._by_contrasts(signals)
+        sigmas, steps = np.zeros((2, signals.shape[1]))
+        if len(self.vertices):
+            differences, residuals = self._differences(signals), self._residuals(signals)
+            sigmas = np.minimum(robust_scale(residuals), robust_scale(differences))
+            for column in np.flatnonzero(np.mean(differences == 0, axis=1) > TIES[0]):
+                sigmas[column] = self._among_ties(signals[:, column], differences[column], residuals[column])
+                steps[column] = _step(signals[self.vertices, column])
         if self.patches is None:
-            return [Survey(float(sigma), np.zeros(0), False, True) for sigma in sigmas]
-        units = np.where(sigmas > 0, sigmas, 1)
-        variances, errors = self.patches(signals / units)
-        return [_surveyed(float(sigma), *column) for sigma, *column in zip(sigmas, variances.T, errors.T, strict=True)]
+            return [Survey(sigma, step, np.zeros(0), False, True) for sigma, step in zip(sigmas, steps, strict=True)]
+        variances, errors = self.patches(signals / np.where(sigmas > 0, sigmas, 1))
+        return [_surveyed(*column) for column in zip(sigmas, steps, variances.T, errors.T, strict=True)]
 
     def roughness(self, signals: Floats) -> Floats:
-        """How far a reading usually lies from its neighbours' mean, in each column. Among ties it is the plain scale."""
+        """How far a reading usually lies from its neighbours' mean, in each column: robustly, unless ties are many."""
         if not len(self.vertices):
             return np.zeros(signals.shape[1])
         residuals = self._residuals(signals)
-        scales = robust_scale(residuals)
-        for column in np.flatnonzero(self._tied(signals) > 0):
+        scales = robust_scale(residuals[:, :: 1 + len(self.vertices) // ROUGH_SAMPLE])
+        for column in np.flatnonzero(np.mean(self._differences(signals) == 0, axis=1) > TIES[0]):
             scales[column] = max(scales[column], root_mean_square(residuals[column]))
         return scales
 
-    def _by_contrasts(self, signals: Floats) -> Floats:
-        if not len(self.vertices):
-            return np.zeros(signals.shape[1])
-        differences = (signals[self.pairs[0]] - signals[self.pairs[1]]).T / np.sqrt(2)
-        sigma = np.minimum(robust_scale(self._residuals(signals)), robust_scale(differences))
-        for column in np.flatnonzero(tied := self._tied(signals)):
-            sigma[column] += tied[column] * (self._among_ties(signals[:, column]) - sigma[column])
-        return np.asarray(sigma)
+    def _differences(self, signals: Floats) -> Floats:
+        """(s, pairs), scaled to the noise's variance."""
+        return np.asarray((signals[self.vertices[self.pairs[0]]] - signals[self.pairs[1]]).T / np.sqrt(2))
 
     def _residuals(self, signals: Floats) -> Floats:
-        """(s, sample): the differences from the neighbours' mean, scaled to the noise's variance."""
-        return np.asarray((signals[self.vertices] - self.shares @ signals).T / np.sqrt(self._gains()))
+        """(s, sample): the differences from the neighbours' mean, scaled likewise."""
+        return np.asarray((signals[self.vertices] - self.shares @ signals).T / self.gains)
 
-    def _gains(self) -> Floats:
-        return np.asarray(1 + np.add.reduceat(self.shares.data**2, self.shares.indptr[:-1]))
+    def _among_ties(self, signal: Floats, differences: Floats, residuals: Floats) -> float:
+        """σ where the readings are not all equal to their neighbours.
 
-    def _tied(self, signals: Floats) -> Floats:
-        """From 0 to 1, how far ties have made a robust scale collapse."""
-        return np.interp(np.mean(signals[self.pairs[0]] == signals[self.pairs[1]], axis=0), TIES, (0, 1))
-
-    def _among_ties(self, signal: Floats) -> float:
-        """The plain σ where neighbours differ, as far as they differ like white noise: 0 between clean regions."""
+        Ties that remain there make a robust scale collapse. So it gives way to the plain scale, as far as neighbours
+        differ like white noise: not at all along the borders of clean regions.
+        """
         shares, starts = self.shares, self.shares.indptr[:-1]
         steps = at_edges(shares, signal[self.vertices]) - signal[shares.indices]
         if not steps.any():
             return 0.0
         steps /= (usual := np.median(abs(steps[steps != 0])))
         largest = np.maximum.reduceat(abs(steps), starts)
-        varied = (largest > 0) & (largest <= 4)  # larger steps are jumps
-        if not varied.any():
+        varied, steps = largest > 0, np.clip(steps, -JUMP, JUMP)
+        if not len(differences := differences[varied[self.pairs[0]]]) or not (calm := varied & (largest <= JUMP)).any():
             return 0.0
-        steps = np.clip(steps, -4, 4)
-        residuals = np.mean((np.add.reduceat(shares.data * steps, starts) ** 2 / self._gains())[varied])
-        differences = np.mean(np.add.reduceat(shares.data * steps**2, starts)[varied]) / 2
-        return float(usual * np.sqrt(residuals * np.interp(residuals / differences, WHITE, (0, 1))))
+        robust = min(robust_scale(residuals[None, varied])[0], robust_scale(differences[None])[0])
+        energy = np.mean((np.add.reduceat(shares.data * steps, starts) / self.gains)[calm] ** 2)
+        whiteness = 2 * energy / np.mean(np.add.reduceat(shares.data * steps**2, starts)[calm])
+        plain = usual * np.sqrt(energy * np.interp(whiteness, WHITE, (0, 1)))
+        return float(np.interp(np.mean(differences == 0), TIES, (robust, plain)))
 
 
 def robust_scale(samples: Floats) -> Floats:
@@ -133,14 +135,19 @@ def root_mean_square(values: Floats) -> float:
     return largest * float(np.sqrt(np.mean((values / largest) ** 2)))
 
 
-def _surveyed(sigma: float, variances: Floats, errors: Floats) -> Survey:
+def _step(values: Floats) -> float:
+    distinct, counts = np.unique(values, return_counts=True)
+    return float(np.partition(abs(distinct - distinct[counts.argmax()]), 1)[1]) if len(distinct) > 1 else 0.0
+
+
+def _surveyed(sigma: float, step: float, variances: Floats, errors: Floats) -> Survey:
     """From the contrasts' σ, and the patches' variances in units of its square."""
     varied: Mask = variances > 0
     if not sigma or not varied.any():
-        return Survey(sigma, 0 * variances, False, True)
+        return Survey(sigma, step, 0 * variances, False, True)
     typical = float(np.sqrt(np.median(variances[varied])))
     odd = abs(np.log(np.maximum(variances / typical**2, 1e-300))) > ODD * errors
     lowered = float(np.interp(typical, STEEP, (typical, 1)))
     uneven = odd.sum() >= max(2, UNEVEN * len(odd))
     resolved = typical > STEEP[0] / 2 or bool(np.median(errors) < UNRESOLVED)
-    return Survey(sigma * lowered, sigma * np.sqrt(variances), bool(uneven), resolved)
+    return Survey(sigma * lowered, step, sigma * np.sqrt(variances), bool(uneven), resolved)

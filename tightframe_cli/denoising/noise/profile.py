@@ -67,7 +67,7 @@ def are_counts(values: Floats, patches: Indices, sigmas: Floats) -> bool:
     variances = 2 * np.log(sigmas[varied])
     excess = variances - np.log(values[patches[varied]].mean(axis=1))
     scatter, scatter_if_even = (np.mean(abs(each - np.median(each))) for each in (excess, variances))
-    return bool(abs(np.median(excess)) < POISSON_WITHIN and scatter < 1.1 * scatter_if_even + 1e-6)
+    return bool(abs(np.median(excess)) < POISSON_WITHIN and scatter < 1.1 * scatter_if_even + 0.03)
 
 
 def are_whole(values: Floats) -> bool:
