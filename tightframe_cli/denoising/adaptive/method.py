@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -63,8 +64,8 @@ class AtSites:
         sites, rows = Sites.of(domain, observed), domain.graph.size
         graph = sites.graph
         probes = min(MOST_PROBES, -(-PROBED_FOR_ERRORS // rows)) if domain.errors else probe_count(rows)
-        built = frame() if frame and graph is domain.graph else domain.frame_on(graph)
-        tools = Toolkit.on(graph, built, domain.seed, probes)
+        frame = frame if frame and graph is domain.graph else partial(domain.frame_on, graph)
+        tools = Toolkit.on(graph, frame, domain.seed, probes)
         gauge = NoiseGauge.on(graph.weights, graph.coordinates, graph.components)
         return cls(sites, Reweighting(graph, tools, gauge), probes)
 

@@ -14,7 +14,7 @@ from tightframe_cli.denoising.adaptive.sites import Readings
 from tightframe_cli.denoising.adaptive.toolkit import Toolkit
 from tightframe_cli.denoising.noise.anscombe import LEAST_SIGMA
 from tightframe_cli.denoising.noise.gauge import NoiseGauge, Survey
-from tightframe_cli.denoising.noise.outliers import LEAST, extreme_size, find_outliers
+from tightframe_cli.denoising.noise.outliers import DOUBTFUL, LEAST, extreme_size, find_outliers
 from tightframe_cli.denoising.noise.profile import NoiseKind, are_counts, are_whole, fit_profile
 from tightframe_cli.denoising.observations import NoiseModel
 from tightframe_cli.graphs.graph import Graph, neighbour_means
@@ -26,7 +26,6 @@ CAUTION = 1.12  # on a fitted profile: too low a level lets noise through, and t
 TRUSTED = 0.06  # degrees of freedom per reading, up to which an estimate's residuals show the noise
 FEWEST_PEAKS, LARGEST_PEAK = 3, 1000  # outliers that may be the signal's peaks: how many, and up to how many σ
 HEAVY_TAIL = 1.4  # the most that the plain σ exceeds the robust one, once outliers are gone
-DOUBTFUL = 4.0  # in units of σ: a lone value that stays in the result from here on may be heavy-tailed noise
 SKEW = 0.35  # counts; added to σ, it makes 5σ about as rare for Poisson noise as it is for Gaussian
 
 

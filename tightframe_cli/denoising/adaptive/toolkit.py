@@ -1,6 +1,9 @@
 """The candidates' operators on one graph, built once and shared by all columns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +19,30 @@ from tightframe_cli.execution import parallel
 from tightframe_cli.frames.frame import Frame
 from tightframe_cli.graphs.graph import Graph
 
+DEFERRED_FROM = 2**17  # vertices, from which the frame is built only if a signal has details for it
+
+
+@dataclass(frozen=True, eq=False)
+class Deferred:
+    """The frame's candidate, built at its first use or before it is sent to a worker."""
+
+    build: Callable[[], PooledShrinkage]
+
+    def __call__(self) -> PooledShrinkage:
+        return self._built
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_built": self._built}
+
+    @cached_property
+    def _built(self) -> PooledShrinkage:
+        return self.build()
+
 
 @dataclass(frozen=True, eq=False)
 class Toolkit:
     weights: Sparse
-    shrinkage: PooledShrinkage
+    shrinkage: Deferred
     diffusion: Diffusion
     smoother: Smoother
     coarser: list[Coarsening]
@@ -30,11 +52,13 @@ class Toolkit:
     whitening: Floats | None = None  # (n,) float32: 1/σ of each reading, where the noise is uneven
 
     @classmethod
-    def on(cls, graph: Graph, frame: Frame, seed: int, least_probes: int = 1) -> "Toolkit":
+    def on(cls, graph: Graph, frame: Callable[[], Frame], seed: int, least_probes: int = 1) -> "Toolkit":
         """For even noise."""
         weights = graph.weights
-        shrinkage, diffusion, smoother, coarser, kriging = parallel.call_all(
-            lambda: PooledShrinkage.of(frame, weights),
+        shrinkage = Deferred(lambda: PooledShrinkage.of(frame(), weights))
+        if graph.size < DEFERRED_FROM:
+            shrinkage()
+        diffusion, smoother, coarser, kriging = parallel.call_all(
             lambda: Diffusion.on(weights),
             lambda: Smoother.on(weights),
             lambda: list(coarsenings(weights, seed)),
@@ -48,7 +72,7 @@ class Toolkit:
         """For readings with the noise variance 1/`precision`."""
         return replace(
             self,
-            shrinkage=self.shrinkage.weighted(precision),
+            shrinkage=Deferred(lambda: self.shrinkage().weighted(precision)),
             smoother=Smoother.on(self.weights, precision),
             kriging=self.kriging and self.kriging.weighted(precision),
             whitening=np.sqrt(precision, dtype=np.float32),

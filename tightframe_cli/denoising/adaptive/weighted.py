@@ -1,14 +1,15 @@
 """One column's readings with a noise level each, and the estimate that the recipe makes of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices
-from tightframe_cli.denoising.adaptive.recipe import Task, run_recipe
+from tightframe_cli.denoising.adaptive.recipe import run_recipe
+from tightframe_cli.denoising.adaptive.steps import Task
 from tightframe_cli.denoising.adaptive.toolkit import Toolkit
 from tightframe_cli.denoising.centring import component_means
-from tightframe_cli.denoising.noise.outliers import Outliers
+from tightframe_cli.denoising.noise.outliers import Outliers, are_many
 from tightframe_cli.denoising.noise.profile import NoiseKind
 
 NEGLIGIBLE = 1e-12  # a σ below this share of the signal's size is float64 rounding
@@ -55,10 +56,11 @@ def estimate_all(tools: Toolkit, components: Indices, columns: list[Column]) -> 
 
     for (key, estimated, peaks), group in groups.items():
         shape, unit = shapes[key], units[group, None]
-        excess = np.array([columns[number].values - signals[number] for number in group])
-        with np.errstate(over="ignore"):
-            excess = np.clip(excess / unit, -1e30, 1e30)
-        task = Task(tools if shape is None else tools.weighted(shape**-2), estimated, excess if peaks else None)
+        task = Task(tools if shape is None else tools.weighted(shape**-2), estimated)
+        if peaks:
+            excess = np.array([columns[number].values - signals[number] for number in group])
+            peaked = np.array([are_many(columns[number].lone, len(components)) for number in group])
+            task = replace(task, excess=np.clip(excess, -1e30 * unit, 1e30 * unit) / unit, peaked=peaked)
         fit = run_recipe(task, np.array([centred[number] for number in group]) / unit)
         for row, number in enumerate(group):
             column, factor = columns[number], float(np.sqrt(fit.variance[row]))

@@ -9,6 +9,7 @@ from tightframe_cli.graphs.graph import at_edges
 
 MAD = 1.4826  # σ over the median absolute deviation of a Gaussian
 LEAST = 3.0  # in units of σ: a reading nearer to its neighbours is never an outlier, and backs none up
+DOUBTFUL, DOUBTFUL_SHARE = 4.0, 1e-4  # in units of σ, and about the share of Gaussian noise beyond that
 SCREEN = 0.7  # the share of its deviation that an outlier keeps from the neighbours' mean, even beside another
 # Fitted on made-up spikes beside jumps, corners and narrow bumps.
 HALFWAY = 0.6  # the share of a deviation that a neighbour must have too, to back it up
@@ -36,6 +37,11 @@ class Outliers:
 def extreme_size(n: int) -> float:
     """The deviation, in σ, that Gaussian noise exceeds somewhere in about one of a thousand columns of n readings."""
     return max(5.0, float(np.sqrt(2 * np.log(n))) + 1.3)
+
+
+def are_many(lone: Outliers, n: int) -> bool:
+    """Whether n readings have clearly more lone values beyond `DOUBTFUL` than Gaussian noise would."""
+    return bool(np.sum(lone.sizes > DOUBTFUL) >= 2 + 2 * DOUBTFUL_SHARE * n)
 
 
 def find_outliers(weights: Sparse, values: Floats, means: Floats, scale: Floats | float, size: float) -> Outliers:

@@ -34,7 +34,8 @@ class Diffusion:
         polynomials /= polynomials.sum(axis=1, keepdims=True)  # so that constants pass exactly
         return cls(Recurrence.of(laplacian(weights, Laplacian.NORM), BOUND), np.maximum(roots, 1e-3), polynomials)
 
-    def __call__(self, signals: Floats) -> Floats:
-        """(..., n) → (widths, ..., n)."""
-        filtered = self.recurrence.expand(self.polynomials, (signals * self.roots).reshape(-1, len(self.roots)).T)
-        return np.divide(filtered.mT, self.roots, order="C").reshape(-1, *signals.shape)
+    def __call__(self, signals: Floats, nudges: Floats) -> Floats:
+        """The filters of `signals` (s, n), as they are and plus each of the `nudges` (p, n): (widths, s, 1 + p, n)."""
+        both = self.recurrence.expand(self.polynomials, (np.vstack([signals, nudges]) * self.roots).T)
+        plain, nudged = np.split(np.divide(both.mT, self.roots, order="C"), [len(signals)], axis=1)
+        return np.asarray(plain[:, :, None] + np.pad(nudged, [(0, 0), (1, 0), (0, 0)])[:, None])  # they are linear
