@@ -1,167 +1,51 @@
-"""The method for cells by genes: each gene's rates, given the cells' scores."""
+"""The method for cells by genes."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse import csc_array
 
-from tightframe_cli.arrays import Floats, Indices, Mask
-from tightframe_cli.denoising.counts.factors import Factors, rates, slopes, step_length
-from tightframe_cli.denoising.counts.genes import (
-    GenePrior,
-    Genes,
-    added,
-    dispersion_sums,
-    dispersions,
-    flat_dispersions,
-    gene_sums,
-    update_genes,
-)
-from tightframe_cli.denoising.counts.neighbours import Neighbourhood
+from tightframe_cli.arrays import Floats
+from tightframe_cli.denoising.counts.candidates import CellModel, own_count
 from tightframe_cli.denoising.counts.results import from_rates
-from tightframe_cli.denoising.counts.states import lack_of_fit
-from tightframe_cli.denoising.counts.structure import ScoreTest
 from tightframe_cli.denoising.method import Blocking, Denoised
 from tightframe_cli.denoising.observations import Observations
-from tightframe_cli.execution import parallel
 
-TILE = 1024  # cells
 BLOCK_VALUES, NARROWEST, WIDEST = 2**20, 16, 256
-MOST_STEPS, LAST_STEP = 12, 0.12  # Newton's error after a step of this length is about its square
 
 
 @dataclass(frozen=True, eq=False)
-class Shared:
-    """Two candidates for what cells share: rates (n, genes) that keep each gene's total."""
+class CellMethod:
+    """Results are float32."""
 
-    counts: Floats
-    genes: Genes
-    varies: Mask
-    seen: Mask  # the genes that the scores were learned from
-    by_factors: Floats
-    by_states: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class CellModel:
-    """Arrays have a row per cell, and are float32."""
-
-    depth: Floats  # in molecules
-    unit: float  # molecules per unit of the user's exposure
-    scores: Factors
-    membership: Floats  # (n, states)
-    prior: GenePrior
-    test: ScoreTest
-    learned_genes: Indices  # increasing
-    learned_loadings: Floats
-    neighbourhood: Neighbourhood | None
-    errors: bool = False
-    pooling: float = 0.0  # the weight of the states' pooled counts
-    pull: float = 1.0  # the factor on the dispersion, which draws an estimate towards the cell's own count
+    model: CellModel
+    exposure: Floats  # (n,) in the user's units
+    unit: float  # the model's depth per unit of exposure
+    is_counted: bool  # whether the exposure is itself a count, with a count's noise
+    spikes: csc_array  # (n, columns)
+    errors: bool
 
     @property
     def blocking(self) -> Blocking:
         """Fixed blocks, since float32 products round differently at other widths."""
-        return Blocking(min(max(BLOCK_VALUES // len(self.depth), NARROWEST), WIDEST), margin=0)
+        return Blocking(min(max(BLOCK_VALUES // len(self.exposure), NARROWEST), WIDEST), margin=0)
 
     def __call__(self, block: Observations) -> Denoised:
-        counts = block.values.astype(np.float32)
-        shared = self.shared(counts, block.first + np.arange(counts.shape[1]))
-        rate, dispersion = self.local(shared)
-        dispersion = self.pull * dispersion
-        error = self._relative_error(shared, rate, dispersion) if self.errors else None
-        rate = own_count(counts, self.depth, rate, dispersion)
-        rate *= np.where(np.isnan(counts[0]) & np.isnan(counts).all(axis=0), np.nan, self.unit).astype(np.float32)
-        return from_rates(rate, None if error is None else rate * error, self.depth / np.float32(self.unit))
+        model, counts = self.model, block.values.astype(np.float32)
+        columns = block.first + np.arange(counts.shape[1])
+        is_empty = np.isnan(counts[0]).any() and np.isnan(counts).all(axis=0)
+        spikes = self.spikes[:, columns].nonzero()
+        counts[spikes] = np.nan
 
-    def shared(self, counts: Floats, columns: Indices) -> Shared:
-        """The candidates for the counts (n, genes) of the columns with these numbers."""
-        gaps = np.isnan(counts)
-        filled, exposure = counts, self.depth[:, None]
-        if has_gaps := bool(gaps.any()):
-            filled, exposure = np.where(gaps, 0, counts), exposure * ~gaps
-        totals = np.ones(len(counts), np.float32) @ filled
-        mean = (totals / (exposure.sum(axis=0, dtype=float) + 1e-30)).astype(np.float32)
-
-        position = np.minimum(np.searchsorted(self.learned_genes, columns), len(self.learned_genes) - 1)
-        seen = self.learned_genes[position] == columns
-        varies = self.test.passes(filled - exposure * mean, mean, seen[:, None] * self.learned_loadings[position])
-        pooled, pooled_depth = self.membership.T @ filled, self.membership.T @ exposure
-        genes = Genes.flat(np.log(mean + 1e-30), self.scores.mean.shape[1], self.prior.dispersion)
-        genes = self._fitted(self._started(genes, varies, pooled, pooled_depth * mean), counts, varies, seen, has_gaps)
-
-        by_factors = rates(self.scores, genes.loadings)
-        expected = self.membership.T @ (exposure * by_factors)
-        correction = np.where(varies, lack_of_fit(pooled, expected), 1)
-        by_factors *= self.membership @ correction
-        by_factors *= totals / (np.einsum("ij,ij->j", np.broadcast_to(exposure, counts.shape), by_factors) + 1e-30)
-        # A state's own counts, with the factor model's rate there worth one molecule.
-        expected *= correction
-        state_rates = expected * (pooled + 1) / (expected + 1) / (pooled_depth + 1e-9)
-        state_rates *= totals / (np.sum(state_rates * pooled_depth, axis=0) + 1e-30)
-        by_states = self.membership @ np.where(varies, state_rates, mean)
-        return Shared(counts, genes, varies, seen, by_factors, by_states)
-
-    def local(self, shared: Shared) -> tuple[Floats, Floats]:
-        """The mixed candidates, corrected by the neighbours, and each gene's dispersion about them."""
-        rate = shared.by_states - shared.by_factors
-        rate *= np.float32(self.pooling) * shared.varies
-        rate += shared.by_factors
-        counts, genes, gaps = shared.counts, shared.genes, bool(np.isnan(shared.counts).any())
-        if self.neighbourhood:
-            self.neighbourhood.correct(rate, *slopes(counts, self.depth[:, None] * rate, genes.dispersion, gaps))
-        sums = added(
-            dispersion_sums(counts[rows], self.depth[rows, None] * rate[rows], cells, genes, shared.seen, gaps)
-            for rows, cells in self.tiles
-        )
-        typical = self.prior.dispersion
-        return rate, np.where(shared.varies, dispersions(sums, typical), flat_dispersions(sums, typical))
-
-    @cached_property
-    def tiles(self) -> list[tuple[slice, Factors]]:
-        return [(rows, self.scores[rows]) for rows in parallel.slices(len(self.depth), TILE)]
-
-    def _started(self, genes: Genes, varies: Mask, pooled: Floats, expected: Floats) -> Genes:
-        """Loadings from a weighted regression of the states' log rates, which saves Newton steps."""
-        shares = self.membership * self.depth[:, None]
-        centres = shares.T @ self.scores.mean / (shares.sum(axis=0)[:, None] + 1e-9)
-        logs, weights = np.log((pooled + 0.5) / (expected + 0.5)).T[varies], np.minimum(pooled + 0.5, 100).T[varies]
-        curvature = (centres.T * weights[:, None]) @ centres
-        curvature[:, 1:, 1:] += self.prior.precision
-        genes.loadings[varies] += np.linalg.solve(curvature, (weights * logs @ centres)[:, :, None])[:, :, 0]
-        return genes
-
-    def _fitted(self, genes: Genes, counts: Floats, varies: Mask, seen: Mask, gaps: bool) -> Genes:
-        """Newton steps for the genes that vary, each until it has converged."""
-        going = np.flatnonzero(varies)
-        for _ in range(MOST_STEPS):
-            if not len(going):
-                break
-            before = genes[going]
-            sums = added(
-                gene_sums(counts[rows].take(going, axis=1), self.depth[rows], cells, before, gaps)
-                for rows, cells in self.tiles
-            )
-            genes[going] = after = update_genes(before, sums, self.scores.mean, self.prior)[0]
-            going = going[step_length(after.loadings - before.loadings, self.scores.mean) > LAST_STEP]
-        return genes
-
-    def _relative_error(self, shared: Shared, rate: Floats, dispersion: Floats) -> Floats:
-        """The gamma posterior's own spread, and the part of the factor model's that the cell's count leaves."""
-        genes, counts = shared.genes, np.nan_to_num(shared.counts)
-        variance = self.scores.variance @ (genes.loadings**2).T + self.scores.mean**2 @ genes.variance.T
-        variance += ~shared.varies / (counts.sum(axis=0) + 1)
-        damping = 1 + dispersion * self.depth[:, None] * rate * ~np.isnan(shared.counts)
-        return np.asarray(np.sqrt(variance / damping**2 + dispersion / (1 + dispersion * counts)), np.float32)
-
-
-def own_count(counts: Floats, depth: Floats, rate: Floats, dispersion: Floats) -> Floats:
-    """The gamma–Poisson posterior mean: rate · (1 + φy)/(1 + φμ). A gap keeps its rate."""
-    above, below = counts * dispersion, depth[:, None] * dispersion
-    above += 1
-    below *= rate
-    below += 1
-    above /= below
-    above[np.isnan(above)] = 1
-    above *= rate
-    return above
+        shared = model.shared(counts, columns)
+        rate, dispersion = model.local(shared)
+        error = model.relative_error(shared, rate, model.pull * dispersion) if self.errors else None
+        rate = own_count(counts, model.depth, rate, model.pull * dispersion)
+        rate *= np.where(is_empty, np.nan, self.unit).astype(np.float32)
+        if not block.noise.despike:
+            rate[spikes] = block.values[spikes] / np.maximum(self.exposure[spikes[0]], 1e-6 / self.unit)
+        found = from_rates(rate, None if error is None else rate * error, self.exposure, self.is_counted)
+        if not block.noise.despike:
+            found.estimate[spikes] = block.values[spikes]
+        wanted = self.spikes.nnz or block.noise.despike
+        return replace(found, outliers=self.spikes[:, columns].toarray()) if wanted else found

@@ -7,7 +7,6 @@ from tightframe_cli.denoising.counts.embedding import is_whole
 from tightframe_cli.denoising.joint.order import are_times
 from tightframe_cli.denoising.method import Domain, Method
 from tightframe_cli.denoising.observations import Signals
-from tightframe_cli.errors import InputError
 from tightframe_cli.options import Noise
 
 log = logging.getLogger(__name__)
@@ -61,9 +60,4 @@ def _for_cells(domain: Domain, signals: Signals) -> Method | None:
         if reason := why_not_counts(found, signals.sparse is not None or signals.depth is not None):
             log.info("Not counts: %s; --noise poisson takes the values for counts", reason)
             return None
-    if signals.noise.despike:
-        raise InputError(
-            "--despike has no effect on many columns of counts, where a lone high count is taken for the row's own; "
-            "leave it out, or add --separate"
-        )
     return fit_cell_model(domain, found, signals.count)

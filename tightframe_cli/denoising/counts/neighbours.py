@@ -10,6 +10,7 @@ from tightframe_cli.graphs.graph import at_edges, with_data
 
 RIDGE = 10  # in cells
 CLEAR = 3.5  # standard errors by which neighbours' residuals must agree before they are pooled
+LEAST_FACTOR = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,4 +59,5 @@ class Neighbourhood:
         # One count beside another is no evidence, though for a rare gene it is many standard errors.
         if len(clear := np.flatnonzero(variance > CLEAR * error + 2 / self.size.mean() / squares)):
             strength = self.size * variance[clear]
-            rate[:, clear] *= 1 + strength * pooled[:, clear] / (1 + strength * self.around(second[:, clear]))
+            factor = 1 + strength * pooled[:, clear] / (1 + strength * abs(self.around(second[:, clear])))
+            rate[:, clear] *= np.maximum(factor, LEAST_FACTOR)

@@ -1,6 +1,7 @@
-"""Lone extreme counts on a map, which would otherwise pass for roughness everywhere."""
+"""Lone extreme counts, which would otherwise pass for roughness everywhere."""
 
 import numpy as np
+import scipy.sparse as sp
 
 from tightframe_cli.arrays import Floats, Mask, Sparse
 from tightframe_cli.graphs.graph import with_data
@@ -8,10 +9,27 @@ from tightframe_cli.graphs.graph import with_data
 EXTREME = 6.0  # robust standard deviations from the neighbours' pooled rate
 ALONE = 3.0  # times every neighbour's rate, or a third of it
 MAD_TO_SIGMA = 1.4826
+TOWERING, FEW = 20, 5  # a count towers if it is so many times the sum of a few and of its column's next largest
+
+
+def towering(block: sp.csc_array) -> Mask:
+    """The stored counts that dwarf all others in their column."""
+    found, large = np.zeros(block.nnz, bool), np.flatnonzero(block.data > TOWERING * FEW)
+    for column in np.unique(np.searchsorted(block.indptr, large, side="right") - 1):
+        stored = slice(*block.indptr[column : column + 2])
+        rivals = block.data[stored] > np.nanmax(block.data[stored]) / TOWERING - FEW
+        found[stored] = rivals & (rivals.sum() == 1)
+    return found
+
+
+def beyond_depth(counts: sp.coo_array, depth: Floats, totals: Floats) -> Mask:
+    """Which of the towering counts their row's depth does not explain. `totals` are the columns' other counts."""
+    expected = depth[counts.row] * totals[counts.col] / (depth.sum() - depth[counts.row] + 1e-30)
+    return np.asarray(counts.data > TOWERING * (expected + FEW))
 
 
 def lone_extremes(weights: Sparse, cases: Floats, expected: Floats) -> Mask:
-    """Both `cases` and `expected` are 0 in a gap."""
+    """On a map. Both `cases` and `expected` are 0 in a gap."""
     seen, edges = expected > 0, with_data(weights, np.ones(weights.nnz))
     near_cases, near_expected = edges @ cases, edges @ expected
     if not (judged := seen & (edges @ seen > 1)).any():

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices
-from tightframe_cli.denoising.counts.cells import CellModel, own_count
+from tightframe_cli.denoising.counts.candidates import CellModel, own_count
+from tightframe_cli.denoising.counts.cells import CellMethod
 from tightframe_cli.denoising.counts.covariates import orthonormal
 from tightframe_cli.denoising.counts.learning import Cells, Fit, fit_cells, fit_genes, learn
 from tightframe_cli.denoising.counts.neighbours import Neighbourhood
 from tightframe_cli.denoising.counts.splitting import held_out, row_keys, shuffled_order
 from tightframe_cli.denoising.counts.structure import ScoreTest
-from tightframe_cli.denoising.counts.tally import Tally
+from tightframe_cli.denoising.counts.tally import Depth, Tally
 from tightframe_cli.denoising.method import Domain
 from tightframe_cli.graphs.graph import inverse, renumber, with_data
 
@@ -23,7 +24,7 @@ POOLINGS, PULLS = (0.0, 0.15, 0.3, 0.5, 0.75), (0.35, 0.6, 1.0, 1.6, 2.5)
 FEW_GENES = 100
 
 
-def fit_cell_model(domain: Domain, tally: Tally, columns: int) -> CellModel:
+def fit_cell_model(domain: Domain, tally: Tally, columns: int) -> CellMethod:
     graph, rng = domain.graph, np.random.default_rng(domain.seed)
     order = shuffled_order(row_keys(tally.counts, domain.seed), graph)
     unit = max(tally.molecules, 1) / (tally.depth.sum() or 1)
@@ -44,7 +45,6 @@ def fit_cell_model(domain: Domain, tally: Tally, columns: int) -> CellModel:
     back = inverse(order)
     fit = replace(fit, scores=fit.scores[back], membership=fit.membership[back])
     cells = Cells(tally.counts, depth[back], fixed[back], Neighbourhood.on(graph.weights) if by_places else None)
-    model = replace(_model(fit, cells, tally.genes), unit=unit, errors=domain.errors)
 
     states = len(fit.states.shares)
     log.info(
@@ -54,7 +54,10 @@ def fit_cell_model(domain: Domain, tally: Tally, columns: int) -> CellModel:
     )
     log.info("Depth: %s, %.4g at the median", tally.source, np.median(tally.depth))
     log.info("Held-out gain: %.3f nats per molecule over depth × mean, on %d columns", gain, len(tally.audited))
-    return replace(model, pooling=mixed.pooling, pull=mixed.pull)
+    model = replace(_model(fit, cells, tally.genes), pooling=mixed.pooling, pull=mixed.pull)
+    return CellMethod(
+        model, tally.depth.astype(np.float32), unit, tally.source != Depth.GIVEN, tally.spikes, domain.errors
+    )
 
 
 def _has_own_information(domain: Domain, tally: Tally, columns: int) -> bool:
@@ -65,7 +68,7 @@ def _has_own_information(domain: Domain, tally: Tally, columns: int) -> bool:
     """
     points = domain.graph.points
     are_features = domain.embedded or (points is not None and points.shape[1] > 3)
-    is_part = tally.source.startswith("the totals of") and tally.molecules < tally.depth.sum() / 2
+    is_part = tally.source == Depth.WHOLE_MATRIX and tally.molecules < tally.depth.sum() / 2
     return not are_features or columns < FEW_GENES or is_part
 
 
@@ -73,7 +76,7 @@ def _model(fit: Fit, cells: Cells, genes: Indices) -> CellModel:
     test = ScoreTest.of(fit.scores, cells.depth + np.float32(1e-20), fit.prior.precision)
     membership = fit.membership.astype(np.float32)
     return CellModel(
-        cells.depth, 1.0, fit.scores, membership, fit.prior, test, genes, fit.genes.loadings, cells.neighbourhood
+        cells.depth, fit.scores, membership, fit.prior, test, genes, fit.genes.loadings, cells.neighbourhood
     )
 
 
@@ -87,7 +90,8 @@ def _mixed(model: CellModel, columns: Indices, kept: Floats, held: Floats) -> tu
     def likelihood(rate: Floats) -> float:
         return float(molecules @ np.log(0.99 * rate.take(seen) + floor, dtype=float) - np.vdot(exposure, rate))
 
-    by_factors, by_states = shared.by_factors.take(seen), shared.by_states.take(seen)  # their totals are equal
+    by_factors, by_states = shared.by_factors.take(seen), (model.membership @ shared.state_rates).take(seen)
+    # Both keep the totals, so only the places with a molecule tell them apart.
     pooling = max(POOLINGS, key=lambda w: molecules @ np.log((1 - w) * by_factors + w * by_states + floor, dtype=float))
     rate, dispersion = replace(model, pooling=pooling).local(shared)
     best, pull = max((likelihood(own_count(kept, model.depth, rate, pull * dispersion)), pull) for pull in PULLS)
