@@ -20,7 +20,7 @@ from tightframe_cli.denoising.counts.factors import (
 TAIL = 4  # degrees of freedom of the loadings' Student prior, which leaves room for markers
 LEVEL_PRECISION = 0.01  # of the prior on a gene's log mean: almost none
 PRIOR_PAIRS = 10.0  # the weight of the typical dispersion, in squared counts; fitted on droplet and spatial data
-LEAST_DISPERSION, MOST_DISPERSION = 1e-3, 5.0
+LEAST_DISPERSION, MOST_DISPERSION = 1e-5, 5.0
 CLEAR = 3.0  # standard errors
 
 

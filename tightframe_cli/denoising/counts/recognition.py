@@ -8,29 +8,37 @@ from tightframe_cli.denoising.counts.tally import Tally
 from tightframe_cli.execution import parallel
 from tightframe_cli.graphs.graph import with_data
 
-# Bounds on the noise variance over the mean, which is 1 for Poisson counts and 1.0 to 1.5 in droplet data.
-LEAST_FANO, MOST_FANO, MOST_FANO_WITHOUT_ZEROS = 0.6, 3.0, 1.5
-COMMON_ZEROS = 0.1
+# Bounds on the noise variance over the mean, which is 1 for Poisson counts and 1.0 to 1.5 in droplet data. Where zeros
+# and ones are common, as in few measurements but counts, it may be far larger.
+LEAST_FANO, MOST_FANO, MOST_FANO_OF_SMALL = 0.6, 2.0, 20.0
+COMMON = 0.15
 MISSED_VALUES = 10  # that would lie above the largest, if the tail went on
 
 
 def why_not_counts(tally: Tally, stored_as_counts: bool) -> str:
-    """The reason, or "" for counts. A sparse or single-cell matrix may vary more, as read counts do."""
+    """The reason, or "" for counts. A sparse or single-cell matrix may vary at will, as read counts do."""
     if not tally.whole:
         return "some are negative or not whole"
-    values = tally.counts.data
-    largest = np.nanmax(values, initial=0)
-    at_top, below = np.count_nonzero(values == largest), np.count_nonzero(values == largest - 1)
-    zeros = np.prod(tally.counts.shape) - len(values)
-    if at_top**2 > 2 * MISSED_VALUES * max(below if largest > 1 else zeros, at_top):
-        return f"they stop short at {largest:g}"
+    values, (n, width) = tally.counts.data, tally.counts.shape
+    if _stop_short(values, n * width):
+        return f"they stop short at {np.nanmax(values):g}"
     if stored_as_counts:
         return ""
-    fano, most = (
-        fano_factor(tally),
-        MOST_FANO if zeros > COMMON_ZEROS * (zeros + len(values)) else MOST_FANO_WITHOUT_ZEROS,
-    )
-    return "" if LEAST_FANO < fano < most else f"their noise has {fano:.2g} times the variance of counts"
+    audited = tally.counts[:, tally.audited].tocsc()
+    if np.mean([_stop_short(column, n) for column in np.split(audited.data, audited.indptr[1:-1])]) > COMMON:
+        return "many columns stop short at their largest value"
+    are_small = len(values) < (1 - COMMON) * n * width and np.mean(values == 1) > COMMON
+    if LEAST_FANO < (fano := fano_factor(tally)) < (MOST_FANO_OF_SMALL if are_small else MOST_FANO):
+        return ""
+    return f"their noise has {fano:.2g} times the variance of counts"
+
+
+def _stop_short(stored: Floats, count: int) -> bool:
+    """Whether `count` values, zero but for the `stored` ones, pile up at their largest."""
+    largest = np.nanmax(stored, initial=0)
+    at_top = np.count_nonzero(stored == largest)
+    below = np.count_nonzero(stored == largest - 1) if largest > 1 else count - len(stored)
+    return bool(at_top**2 > 2 * MISSED_VALUES * max(below, at_top))
 
 
 def fano_factor(tally: Tally) -> float:

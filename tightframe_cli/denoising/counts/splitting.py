@@ -48,9 +48,3 @@ def held_out(counts: Floats, share: float, rng: np.random.Generator) -> Floats:
     held = (rng.random(whole.shape, np.float32) < share) * (whole == 1).astype(counts.dtype)
     held[whole > 1] = rng.binomial(whole[whole > 1], share)  # several times slower than the comparison above
     return np.asarray(held)
-
-
-def log_likelihood(counts: Floats, means: Floats) -> float:
-    """Of Poisson counts, but for a term that the means do not change."""
-    seen = counts > 0
-    return float(np.sum(counts[seen] * np.log(np.maximum(means[seen], 1e-12)), dtype=float) - means.sum(dtype=float))
