@@ -15,7 +15,7 @@ from tightframe_cli.options import Noise
 FOLDS, ENOUGH_VERTICES = 5, 10_000  # folds are scored until they cover so many vertices
 WEIGHTS = np.linspace(0, 1, 6)
 WEIGHT_PRIOR = np.array([0.9, 0.02, 0.02, 0.02, 0.02, 0.02])  # a border needs evidence: most disease maps are smooth
-BIAS_ALLOWANCE = 2.0  # the squared error over the variance; fitted on made-up maps
+BIAS_ALLOWANCE = 1.5  # the squared error over the variance; fitted on made-up maps
 REACH = 2  # edges, over which gaps are filled and variances averaged
 
 
@@ -51,7 +51,7 @@ class Borders:
 
         # The variance of a count's estimate is about proportional to its mean, so that ratio is what is averaged.
         spread = (FOLDS - 1) * np.mean((sharp[:-1] - sharp[-1]) ** 2, axis=0) / sharp[-1]
-        for _ in range(REACH):
+        for _ in range(REACH * FOLDS // len(held)):
             spread = (spread + _neighbours_mean(edges, spread)) / 2
         variance = np.where(counts.expected > 0, BIAS_ALLOWANCE * spread * sharp[-1], np.nan)
         return cls(sharp[-1], variance, weight, gain(weight) / max(held.sum(), 1))
