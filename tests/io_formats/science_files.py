@@ -73,7 +73,11 @@ def save_grid(name="sst.nc", cells=SERIES, ys=slice(None), xs=slice(None), dimen
         time=("time", np.arange(cells.size // N), {"units": "days since 2020-01-01"}),
         lat=("lat", LAT[::NX][ys], {"units": "degrees_north"}),
         lon=("lon", LON[:NX][xs], {"units": "degrees_east"}),
-        sst=(dimensions, cube.transpose([own.index(d) for d in dimensions.split()]), {"_FillValue": -999, "units": "K"}),
+        sst=(
+            dimensions,
+            cube.transpose([own.index(d) for d in dimensions.split()]),
+            {"_FillValue": -999, "units": "K"},
+        ),
     )
 
 
@@ -86,7 +90,9 @@ def save_features(name, order=ROWS, crs="EPSG:32632", shapes=None, layer=None, *
     shapes = shapely.box(X * 100, Y * 100, X * 100 + 100, Y * 100 + 100) if shapes is None else shapes
     columns = {"id": IDS} | (columns or {"rate": NOISY})
     cells, kind = [column[order] for column in columns.values()], shapes[0].geom_type
-    pyogrio.raw.write(name, shapely.to_wkb(shapes[order]), cells, list(columns), None, layer, geometry_type=kind, crs=crs)
+    pyogrio.raw.write(
+        name, shapely.to_wkb(shapes[order]), cells, list(columns), None, layer, geometry_type=kind, crs=crs
+    )
     return name
 
 

@@ -15,7 +15,7 @@ from tightframe_cli.geometry import Geometry
 from tightframe_cli.io.readers.crs import georeferenced
 from tightframe_cli.io.readers.grids import cell_ids, check_size, observed_rows
 from tightframe_cli.io.stores import REMEDY
-from tightframe_cli.io.table import Request, Table, array_table
+from tightframe_cli.io.table import Column, Request, Table, array_table
 
 
 def read_geotiff(request: Request, stack: ExitStack) -> Table:
@@ -37,9 +37,10 @@ def read_geotiff(request: Request, stack: ExitStack) -> Table:
     if not (affine.b or affine.d):
         x, y = (affine.c + affine.a * (x + 0.5)).round(9), (affine.f + affine.e * (y + 0.5)).round(9)
     labels = {"index": cell_ids(x, y, rows), "names": names, "times": times, "unit": raster.units[0] or None}
-    return array_table(
-        cells[rows, 0] if len(bands) == 1 else cells[rows], geometry=partial(_centres, raster, rows), **labels
-    )
+    labels["geometry"] = partial(_centres, raster, rows)
+    if request.purpose == "estimate":  # a result's bands are told apart by their names, as a table's columns are
+        return Table(len(rows), [*map(Column.of, names, cells[rows].T)], labels["index"], geometry=labels["geometry"])
+    return array_table(cells[rows, 0] if len(bands) == 1 else cells[rows], **labels)
 
 
 def _centres(raster: Any, rows: Indices) -> Geometry:

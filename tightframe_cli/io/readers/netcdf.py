@@ -59,12 +59,16 @@ def read_netcdf(request: Request, stack: ExitStack) -> Contents:
     variables = dict(walk(dataset))
     marked = [variable for variable in variables.values() if cf.role_of(variable)]
     data = [key for key, each in variables.items() if each not in marked and _is_data(each, marked)]
+    results = [key for key in data if key.endswith(("_denoised", "_predicted"))]
+    inputs = {key.rpartition("_")[0] for key in results}
+    if not results and "tightframe" in dataset.ncattrs():  # a result that is no copy
+        results = [key for key in data if not any(key.startswith(f"{other}_") for other in data)]
     defaults: dict[Purpose, list[str]] = {
         "geometry": [key for key, each in variables.items() if cf.role_of(each) == "lon"]
         or [key for key, each in variables.items() if cf.role_of(each) == "x"],
         "values": data,
         "truth": data,
-        "estimate": [key for key in data if key.endswith(("_denoised", "_predicted"))],
+        "estimate": results if len(results) < 2 else [",".join(key for key in data if key not in inputs)],
     }
     parts = {key: cache(partial(_table, each, list(variables.values()), request)) for key, each in variables.items()}
     return Contents(parts, {purpose: keys[0] for purpose, keys in defaults.items() if len(keys) == 1})

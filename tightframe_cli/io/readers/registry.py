@@ -6,17 +6,20 @@ A reader is a function `(request, stack) -> Table | Contents`. It leaves on the 
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import h5py
+import numpy as np
 
 from tightframe_cli.errors import InputError
 from tightframe_cli.io.damage import damaged, needing, reading
 from tightframe_cli.io.hdf5 import open_to_read
-from tightframe_cli.io.model import Source
+from tightframe_cli.io.model import EXTRAS, Source
 from tightframe_cli.io.sources import first_bytes
 from tightframe_cli.io.table import Contents, Request, Table
 
@@ -134,4 +137,18 @@ def open_contents(request: Request) -> Iterator[Contents]:
     with ExitStack() as stack:
         with reading(name), needing(reader.extra, f"reading {name}, which is {reader.title},"):
             found = getattr(import_module(f"{__package__}.{module}"), function)(request, stack)
-        yield Contents({"": lambda: found}) if isinstance(found, Table) else found
+        if isinstance(found, Table):
+            yield Contents({"": lambda: found})
+        elif request.purpose == "estimate":
+            yield replace(found, parts={key: partial(_with_fields, found, key) for key in found.parts})
+        else:
+            yield found
+
+
+def _with_fields(contents: Contents, key: str) -> Table:
+    """An estimate with the parts beside it that are named for its error, its rate and so on."""
+    parts, stem = contents.parts, re.sub(r"_(denoised|predicted)$", "", key)
+    fields = {name: parts[f"{stem}_{name}"]() for name in (*EXTRAS, "labelled") if f"{stem}_{name}" in parts}
+    table = parts[key]()
+    names = np.array([stem.rpartition("/")[2]], object) if table.flat and stem != key else table.names
+    return replace(table, names=names, fields=fields or table.fields)
