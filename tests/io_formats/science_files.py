@@ -34,7 +34,7 @@ TRIANGLES = np.vstack([SQUARES[:, :3], SQUARES[:, [0, 2, 3]]])
 VERTICES = np.column_stack([X, Y, np.zeros(N)]) + RNG.normal(0, 0.05, (N, 3)).round(3)
 
 
-def save_netcdf(name, format="NETCDF4", **variables):
+def save_netcdf(name, format="NETCDF4", /, **variables):
     """Each variable is (dimensions, stored cells) with any attributes."""
     with netCDF4.Dataset(name, "w", format=format) as dataset:
         for key, (dimensions, cells, *attributes) in variables.items():

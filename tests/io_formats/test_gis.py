@@ -182,6 +182,6 @@ def test_a_table_of_points_becomes_a_layer():
 
 
 def test_a_small_raster_that_declares_terabytes_is_refused():
-    options = {"dtype": "f4", "sparse_ok": True, "tiled": True, "blockxsize": 2**14, "blockysize": 2**14}
+    options = {"dtype": "float32", "sparse_ok": True, "tiled": True, "blockxsize": 2**14, "blockysize": 2**14}
     rasterio.open("a.tif", "w", "GTiff", 10**6, 10**6, 1, transform=rasterio.Affine.scale(2), **options).close()
     assert "declares" in refusal("a.tif")

@@ -92,7 +92,7 @@ def test_clouds_are_filled_and_land_stays_masked(tool):
         assert clean["sst"].isnull().sum() == (land[:, None] | cloud).sum()
     assert_array_equal(np.isnan(estimate), np.tile(land[:, None], DAYS))
     assert mse(estimate[~land], TRUTH[~land, None] + np.arange(DAYS)) < 0.25
-    found = read("clean.nc", role="estimate")
+    found = read("clean.nc", "clean.nc::sst_denoised", "estimate")
     assert (found.names, found.cells.shape) == (DATES, (N - 6, DAYS))
     assert_allclose(np.sort(found.fields["error"], axis=None), np.sort(error[~land], axis=None))
 

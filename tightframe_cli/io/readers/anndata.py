@@ -59,7 +59,11 @@ def convert(source: Source, path: Path) -> None:
             with open_to_read(source) as file:
                 file.visititems(lambda _, node: sizes.append(getattr(node, "size", 0) or 0))
         require_memory(12 * sum(sizes), f"converting {source.name}", REMEDY)
-        cells = (anndata.read_zarr if source.path.is_dir() else anndata.read_h5ad)(source.path)
+        if source.path.is_dir():
+            cells = anndata.read_zarr(source.path)
+        else:
+            with source.path.open("rb") as stream:  # which h5py does not lock
+                cells = anndata.read_h5ad(stream)
         with anndata.settings.override(allow_write_nullable_strings=True):
             cells.write_h5ad(path)
 

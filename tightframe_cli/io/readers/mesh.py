@@ -30,8 +30,9 @@ def read_mesh(request: Request, stack: ExitStack) -> Table:
     mesh = trimesh.load(io.BytesIO(data), format, force=kind, process=False, maintain_order=True, skip_materials=True)
     _, first, merged = np.unique(mesh.vertices + 0, axis=0, return_index=True, return_inverse=True)
     kept, faces = np.sort(first), getattr(mesh, "faces", np.empty((0, 3), int))
-    if not len(kept):
-        raise ValueError("it has no vertices")
+    declared = re.search(rb"OFF\s+\d+\s+(\d+)", data[:4096]) if format == "off" else None
+    if not len(kept) or (declared and len(faces) < int(declared[1])):
+        raise ValueError("it has no vertices, or fewer faces than it declares")
     if len(kept) < len(merged) and (request.purpose == "geometry" or (request.other and source.claimed)):
         log.info("Merged: %s repeated vertices", f"{len(merged) - len(kept):,}")
     points, faces = np.asarray(mesh.vertices)[kept], np.searchsorted(kept, first)[merged.ravel()][faces]

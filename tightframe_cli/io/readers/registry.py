@@ -56,7 +56,7 @@ READERS = {
     "gal": Reader("GAL", "gal.read_gal", None, ".gal", loose=True),
     "ply": Reader("PLY", "ply.read_ply", rb"ply[\r\n]", ".ply"),
     "obj": Reader(
-        "OBJ", "mesh.read_mesh", rb"((#|mtllib|[og] ).*\n|\s)*+v(\s+[-+.\d]\S*){3,}\s+v\s", ".obj", "mesh", True
+        "OBJ", "mesh.read_mesh", rb"(?:(?:#|mtllib|[og] ).*\n|\s)*v(\s+[-+.\d]\S*){3,}\s+v\s", ".obj", "mesh", True
     ),
     "stl": Reader("STL", "mesh.read_mesh", rb"\s*solid.*\s+facet", ".stl", "mesh", True),
     "off": Reader("OFF", "mesh.read_mesh", rb"C?OFF\s+\d+ +\d+ +\d+\s", ".off", "mesh", True),
@@ -65,7 +65,7 @@ READERS = {
         "FreeSurfer", "cortex.read_freesurfer", rb"\xff\xff[\xfe\xff]", ".annot .mgh .mgz", "mesh", True
     ),
     "graphml": Reader("GraphML", "network.read_network", rb"(?s)\s*<.*graphml", ".graphml", "network"),
-    "gml": Reader("GML", "network.read_network", rb"((#|Creator|Version).*|\s)*+graph\s*\[", ".gml", "network", True),
+    "gml": Reader("GML", "network.read_network", rb"(?:(?:#|Creator|Version).*\n|\s)*graph\s*\[", ".gml", "network", True),
 }
 FOREIGN = {  # known formats that are not read, by how their files begin
     rb"\x80[\x02-\x05]": "a Python pickle, which is never loaded; save it as CSV or HDF5",
@@ -73,7 +73,7 @@ FOREIGN = {  # known formats that are not read, by how their files begin
     rb"RDX|X\n\0\0": "one of R's own files; save it with write.csv",
     rb"GRIB[\0-\x08 ]|\x0e\x03\x13\x01": "GRIB or HDF4; convert it to netCDF, as gdal_translate does",
     rb"(?s).{344}n[+i]1\0|.{4}n\+2\0": "NIfTI or CIFTI; sample it on a surface, and save that as GIFTI",
-    rb"# vtk|glTF\x02|LASF\0?": "VTK, glTF or LAS; save it as PLY",
+    rb"# vtk|glTF\x02|LASF.{20}\x01": "VTK, glTF or LAS; save it as PLY",
     rb"SQLite format": "an SQLite database; export the table as CSV",
     rb"(?i:ncols\s+\d+\s+nrows)": "an Esri ASCII grid; convert it to GeoTIFF, as gdal_translate does",
     rb"(?s)\s*<.*(opengis\.net|<kml)": "KML or Geography Markup Language; convert it to GeoPackage, as ogr2ogr does",

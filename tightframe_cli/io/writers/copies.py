@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,9 @@ class Original(NamedTuple):
     part: str  # the selector of the table in it
     table: Table
     order: Indices  # the result's row for each of the table's, or -1
+
+    def geometry(self) -> Any:
+        return self.table.geometry and self.table.geometry()
 
 
 @contextmanager

@@ -28,8 +28,7 @@ def write_geotiff(output: Output, header: ResultHeader, blocks: Iterable[ResultB
             with rasterio.open(original.source.path.resolve()) as given:
                 profile = {key: given.profile[key] for key in ("width", "height", "transform", "crs")}
                 profile["dtype"] = np.result_type(given.dtypes[0], np.float32)
-                x, y = ~given.transform * tuple(original.table.geometry().points.T)  # type: ignore[misc, union-attr]
-            pixels = (y.astype(int), x.astype(int))
+                pixels = rasterio.transform.rowcol(given.transform, *original.geometry().points.T)
         else:
             profile, pixels = _lattice(header)
         names, start, classes = header.column_names(), 0, header.classes

@@ -22,7 +22,7 @@ def write_mesh(output: Output, header: ResultHeader, blocks: Iterable[ResultBloc
         if not (original and original.table.geometry) or header.shown or not held >= {*header.column_names()}:
             raise InputError(f"a .{format} file holds only a mesh's own {', '.join(sorted(held))}; write CSV instead")
         cells = {column.name: column.read() for column in original.table.columns if column.name in held}
-        faces = original.table.geometry().shapes
+        faces = original.geometry().shapes
     moved = copies.result_columns(header, blocks, original.order)
     cells |= {name.removesuffix("_denoised"): column for name, column in moved.items()}
     mesh = trimesh.Trimesh(np.column_stack([cells[axis] for axis in "xyz"]), faces, process=False)
