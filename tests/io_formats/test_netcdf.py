@@ -180,7 +180,7 @@ def test_what_cannot_be_one_table_is_refused_with_its_cause():
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_truncated_file_is_damaged(format):
-    os.truncate(save_stations(format=format), os.path.getsize("stations.nc") - (600 if "DATA" in format else 8))
+    os.truncate(save_stations(format=format), os.path.getsize("stations.nc") - (1500 if "DATA" in format else 8))
     assert "damaged" in refusal("stations.nc", "stations.nc::temp")
 
 

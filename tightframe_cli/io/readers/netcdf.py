@@ -57,6 +57,9 @@ def read_netcdf(request: Request, stack: ExitStack) -> Contents:
 
         netcdf_file(request.source.path).close()  # fails on a truncated file, whose end netCDF4 would read as zeros
     variables = dict(walk(dataset))
+    sizes = (each.size * each.dtype.itemsize for each in variables.values())
+    if dataset.data_model == "NETCDF3_64BIT_DATA" and sum(sizes) > request.source.path.stat().st_size:
+        raise ValueError("it is shorter than its variables")
     marked = [variable for variable in variables.values() if cf.role_of(variable)]
     data = [key for key, each in variables.items() if each not in marked and _is_data(each, marked)]
     results = [key for key in data if key.endswith(("_denoised", "_predicted"))]
