@@ -19,11 +19,7 @@ from tightframe_cli.frames.frame import Frame
 def fit_default(domain: Domain, signals: Signals, separate: bool, frame: Callable[[], Frame]) -> Method:
     """`frame` builds the spectral frame, which not every model needs."""
     together = not separate and signals.count > 1
-    return fit_with_angles(domain, signals, together, partial(_fit_plain, domain, separate=separate, frame=frame))
-
-
-def _fit_plain(domain: Domain, signals: Signals, separate: bool, frame: Callable[[], Frame]) -> Method:
-    return NeverNegative.around(_fit_model(domain, signals, separate, frame), signals, not separate)
+    return fit_with_angles(domain, signals, together, partial(_fit_model, domain, separate=separate, frame=frame))
 
 
 def _fit_model(domain: Domain, signals: Signals, separate: bool, frame: Callable[[], Frame]) -> Method:
@@ -42,5 +38,5 @@ def _fit_model(domain: Domain, signals: Signals, separate: bool, frame: Callable
         return Carried.of(domain, counts, signals)
     at_vertices = replace(domain, places=None)
     if not separate and (joint := fit_joint(at_vertices, signals, lambda: Predicting(at_vertices, adaptive(domain)))):
-        return Carried.of(domain, joint, signals)
-    return alone()
+        return NeverNegative.around(Carried.of(domain, joint, signals), signals, together=True)
+    return NeverNegative.around(alone(), signals, not separate)
