@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     from tightframe_cli.api.classify import classify
     from tightframe_cli.api.denoise import denoise
     from tightframe_cli.api.scales import scales
+    from tightframe_cli.api.validate import validate
     from tightframe_cli.io.store.library import load, save
 
 __version__ = "0.2.0"
-__all__ = ["InputError", "build_frame", "build_graph", "classify", "denoise", "load", "save", "scales"]
+__all__ = ["InputError", "build_frame", "build_graph", "classify", "denoise", "load", "save", "scales", "validate"]
 
 _MODULE_OF = {
     "build_frame": "api.build",
@@ -27,6 +28,7 @@ _MODULE_OF = {
     "load": "io.store.library",
     "save": "io.store.library",
     "scales": "api.scales",
+    "validate": "api.validate",
 }
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())  # the caller decides whether the summary is shown

@@ -180,6 +180,15 @@ class SideFiles(Options):
 
 
 @dataclass(frozen=True)
+class ValidationOptions(Options):
+    blocks: bool = False
+    folds: int | None = None
+
+    def __post_init__(self) -> None:
+        self._require("folds", least=2, most=1000)
+
+
+@dataclass(frozen=True)
 class Shard:
     """Part `index` (from 0) of `count`."""
 

@@ -24,10 +24,12 @@ from tightframe_cli.cli.reproduce import reproduce
 from tightframe_cli.cli.sample import sample
 from tightframe_cli.cli.scales import scales
 from tightframe_cli.cli.terminal import say
+from tightframe_cli.cli.validate import validate
 from tightframe_cli.errors import InputError
 
 COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
     "denoise": denoise,
+    "validate": validate,
     "classify": classify,
     "scales": scales,
     "build-graph": build_graph,

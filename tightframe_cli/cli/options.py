@@ -69,6 +69,10 @@ HELP = {
         "grid": "Estimate on a grid with this many cells on its longer side, with errors.",
         "at_covariates": "The covariates at those places.",
     },
+    "Validation": {
+        "blocks": "Hide whole regions, or outages in a series, instead of single readings.",
+        "folds": "Run so many folds. Default: 10, of which no more are run than hide 10,000 readings.",
+    },
     "Input": INPUT_HELP,
     "Running": {
         "output": "The file to write; - is standard output.",

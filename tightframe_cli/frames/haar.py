@@ -34,7 +34,7 @@ class HaarBasis:
 
     def sides(self) -> tuple[Floats, Floats, Floats]:
         """The sizes of each wavelet's two runs, and its coefficient where their means differ by 1."""
-        left, right = (self.cuts.middle - self.cuts.start).astype(float), self.cuts.stop - self.cuts.middle
+        left, right = (self.cuts.middle - self.cuts.start).astype(float), 1.0 * (self.cuts.stop - self.cuts.middle)
         return left, right, np.sqrt(left * right / (left + right))
 
     def analyze(self, signals: Floats) -> Floats:
@@ -75,7 +75,7 @@ class HaarBasis:
     def _shares(self, observed: Mask) -> tuple[Floats, Floats]:
         """How many leaves each leaf stands for, and for each cut the size of its folder's observed subfolders."""
         _, start, middle, stop, end = self.cuts
-        seen = running_totals(observed)
+        seen = running_totals(observed.astype(float))
         first = self.first_cuts()
         sizes = (stop - middle) * (seen[stop] > seen[middle]) + first * (middle - start) * (seen[middle] > seen[start])
         covered = self.folder_sums(sizes)
