@@ -33,7 +33,7 @@ VERSION_2 = {
     "cgroup/job/cpu.max": "550000 100000\n",
     "cgroup/job/step/memory.max": "max\n",
     "cgroup/job/memory.max": f"{2**30}\n",
-    "cgroup/job/memory.stat": f"anon {2**28}\nfile {2**29}\n",
+    "cgroup/job/memory.stat": f"anon {2**27}\nfile {2**29}\nshmem {2**27}\n",
 }
 VERSION_1 = {
     "proc/self/cgroup": "4:memory:/job\n3:cpu,cpuacct:/job\n",
@@ -58,13 +58,14 @@ def test_the_least_limit_holds(machine, monkeypatch, cgroup):
 
 
 def test_the_map_is_ordered_and_bounded_and_does_not_nest():
+    import faiss  # noqa: F401  # which brings OpenMP, and a BLAS that runs on it
+
     drawn = []
 
     def task(item):
         inner = parallel.map_all(lambda _: threading.get_ident(), range(3))
         assert set(inner) == {threading.get_ident()} != {threading.main_thread().ident}
-        blas = [library for library in threadpool_info() if library["user_api"] == "blas"]
-        assert all(library["num_threads"] == 1 for library in blas if library["threading_layer"] != "openmp")
+        assert {library["num_threads"] for library in threadpool_info()} == {1}
         return item
 
     with parallel.use_threads(3):

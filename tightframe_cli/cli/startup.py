@@ -18,4 +18,10 @@ def keep_freed_memory() -> None:
 
 def limit_blas_threads() -> None:
     """Keep BLAS and OpenMP to one thread in the libraries that load later, and in child processes."""
-    os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"), "1"))
+    names = (
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "OMP_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+    )  # the last is Accelerate's
+    os.environ.update(dict.fromkeys(names, "1"))

@@ -37,7 +37,11 @@ def validate(
     from tightframe_cli.commands.validate import validate_files
 
     found, columns = validate_files(geometry, values, options, estimator, files, plan)
-    report: dict[str, Any] = _scores(found) | {"scheme": found.scheme, "folds": found.folds, "folds_run": found.folds_run}
+    report: dict[str, Any] = _scores(found) | {
+        "scheme": found.scheme,
+        "folds": found.folds,
+        "folds_run": found.folds_run,
+    }
     if 1 < columns.count <= MOST_LISTED and "time" not in found.simple:  # they may be in unlike units
         names = list(range(1, columns.count + 1)) if columns.names is None else list(columns.names)
         report["columns"] = [

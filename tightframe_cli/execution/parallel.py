@@ -37,7 +37,11 @@ class Threads:
     def __init__(self, count: int) -> None:
         self.count = count
         self.closed = threading.Event()
-        self.pool = ThreadPoolExecutor(count, initializer=_closed.set, initargs=(self.closed,))
+        self.pool = ThreadPoolExecutor(count, initializer=self._start_thread)
+
+    def _start_thread(self) -> None:
+        _closed.set(self.closed)
+        threadpool_limits(1, "openmp")  # OpenMP keeps a limit for each thread, and a new one does not inherit it
 
     def load(self, function: Callable[[T], R]) -> Callable[[T], Callable[[], R]]:
         return lambda item: self.pool.submit(function, item).result

@@ -32,7 +32,11 @@ def usable_memory() -> float:
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
     for group in _cgroups("memory"):
         limit = min(_number(group / name, "", math.inf) for name in ("memory.max", "memory.limit_in_bytes"))
-        limits.append(limit - _number(group / "memory.stat", "(?:anon|total_rss) ", 0))
+        held = (
+            "(?:anon|total_rss) ",
+            "(?:total_)?shmem ",
+        )  # files in a tmpfs cannot be dropped as other cached files can
+        limits.append(limit - sum(_number(group / "memory.stat", label, 0) for label in held))
     address_space = _number(PROC / "self/limits", "Max address space", math.inf)
     limits.append(address_space - 1024 * _number(PROC / "self/status", "VmSize:", 0))
     return max(0, min(limits))
