@@ -13,7 +13,6 @@ from tightframe_cli.api.stages import Builder, frames_asked
 from tightframe_cli.arrays import Floats, Mask
 from tightframe_cli.denoising import method as methods
 from tightframe_cli.denoising.method import Domain
-from tightframe_cli.denoising.models import fit_default
 from tightframe_cli.denoising.noise.gauge import NoiseGauge
 from tightframe_cli.denoising.observations import NoiseModel, Observations, Signals
 from tightframe_cli.denoising.paper.baselines import prepare_baseline, refuse_if_too_large
@@ -64,6 +63,8 @@ def prepare_job(builder: Builder, values: Values, asked: EstimatorOptions, side:
         builder.spectral_recipe(),
     )
     if name == Method.AUTO:
+        from tightframe_cli.denoising.models import fit_default  # many modules, which the other methods need not load
+
         method = fit_default(domain, observer.signals(), options.separate or options.keep_coefficients, frame)
     else:
         method = _paper_method(graph, frame, options, observer.noise)

@@ -15,7 +15,7 @@ from tightframe_cli.api.preparation import prepare_job
 from tightframe_cli.api.side_inputs import SideInputs
 from tightframe_cli.api.stages import Builder
 from tightframe_cli.arrays import Floats, Indices, Mask
-from tightframe_cli.denoising.joint.fit import are_times
+from tightframe_cli.denoising.joint.order import are_times
 from tightframe_cli.denoising.method import Denoised
 from tightframe_cli.denoising.observations import NoiseModel, Observations, Signals
 from tightframe_cli.errors import InputError
@@ -154,7 +154,7 @@ def _predicting(asked: EstimatorOptions, builder: Builder, side: SideInputs) -> 
 
 
 def _denoised(builder: Builder, values: Values, table: Floats, asked: EstimatorOptions, side: SideInputs) -> Denoised:
-    """The result for `table` in the place of the values. Their rows' totals are dropped, since those count hidden ones."""
+    """The result for `table` in place of the values. The rows' totals are dropped, since they count hidden ones."""
     job = prepare_job(
         builder, replace(values, read=lambda block: table[:, block], sparse=None, depth=None), asked, side
     )
