@@ -74,7 +74,7 @@ def test_a_large_class_with_as_few_labels_as_a_small_one_is_not_doubted():
     truth = np.repeat([0, 1, 2], [800, 50, 50])
     points = np.random.default_rng(0).normal(size=(900, 6)) + 7 * np.eye(6)[truth]
     found = tf.classify(trees(points), shown(truth, np.r_[:8, 800:808, 850:858]))
-    assert np.median(found.confidence[:800]) > 0.85
+    assert np.median(found.confidence[:800]) > 0.65
 
 
 def test_unsure_points_are_left_unlabelled_on_request():

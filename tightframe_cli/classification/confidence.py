@@ -9,7 +9,6 @@ say enters a small logistic model, as in Platt scaling. Its coefficients were fi
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
 
 from tightframe_cli.arrays import Floats, Indices, Mask
 from tightframe_cli.classification.default import STEPS, Estimate, propagation_steps
@@ -44,14 +43,14 @@ class Calibration:
         judged = np.flatnonzero(counts[estimate.classes] > 1)
         judged = judged[:: 1 + len(judged) // max(MOST_SCORES // len(counts), 200)]
         scores, given = estimate.held_out[judged], estimate.classes[judged]
-        right = np.array([expit(log_odds(scores, given, sharpness)) for sharpness in SHARPNESSES.tolist()])
+        right = np.array([_logistic(log_odds(scores, given, sharpness)) for sharpness in SHARPNESSES.tolist()])
         posterior = np.log((1 - STRAY_LABELS) * right + STRAY_LABELS / len(counts)).sum(axis=1)
         posterior -= (np.log(SHARPNESSES / SHARPNESS) / SHARPNESS_DOUBT) ** 2 / 2
         sharpness = np.exp(np.average(np.log(SHARPNESSES), weights=np.exp(posterior - posterior.max())))
         accuracy = (np.sum(scores.argmax(axis=1) == given) + 2.1) / (len(given) + 3)  # a prior of three labels at 70%
         # Equal counts show that the labels were chosen class by class, and so that no class was missed.
         unseen = (np.sum(counts == 1) + 0.5) / counts.sum() if np.ptp(counts) else 0.0
-        return cls(float(sharpness), float(logit(accuracy)) * len(given) / (len(given) + 100), float(unseen))
+        return cls(float(sharpness), float(np.log(accuracy / (1 - accuracy))) * len(given) / (len(given) + 100), float(unseen))
 
 
 def confidence(graph: Graph, estimate: Estimate, calibration: Calibration, chosen: Indices) -> Floats:
@@ -64,9 +63,9 @@ def confidence(graph: Graph, estimate: Estimate, calibration: Calibration, chose
     evidence = np.log(calibration.sharpness / SHARPNESS), calibration.log_odds, np.log(classes)
     slope, chance = np.exp(np.dot(LOG_SLOPE, (*base, *evidence))), -np.log(classes - 1)
     above_chance = log_odds(estimate.scores, chosen, SHARPNESS) - chance
-    among_known = expit(chance + slope * above_chance + np.dot(OFFSET, base))
+    among_known = _logistic(chance + slope * above_chance + np.dot(OFFSET, base))
     terms = *base, np.log(calibration.unseen + 0.01), np.log(isolated + 0.2)
-    known = expit(sum(coefficient * term for coefficient, term in zip(KNOWN_CLASS, terms, strict=True)))
+    known = _logistic(sum(coefficient * term for coefficient, term in zip(KNOWN_CLASS, terms, strict=True)))
     known /= 1 + (isolated / ISOLATED) ** ISOLATION_POWER
     if graph.coordinates is not None:
         known *= np.exp(-remoteness(graph.coordinates, estimate, chosen))
@@ -76,7 +75,7 @@ def confidence(graph: Graph, estimate: Estimate, calibration: Calibration, chose
 def contradicted(estimate: Estimate, calibration: Calibration) -> Mask:
     """For each of the estimate's labels, whether the others clearly give it another class."""
     predicted = estimate.held_out.argmax(axis=1)
-    is_clear = expit(log_odds(estimate.held_out, predicted, calibration.sharpness)) > CONTRADICTED
+    is_clear = _logistic(log_odds(estimate.held_out, predicted, calibration.sharpness)) > CONTRADICTED
     return np.asarray(
         is_clear & (predicted != estimate.classes) & (np.bincount(estimate.classes)[estimate.classes] > 1)
     )
@@ -91,3 +90,8 @@ def log_odds(scores: Floats, chosen: Indices, sharpness: float) -> Floats:
         others[own] = 0
         odds[part] = -np.log(others @ np.ones(scores.shape[1], others.dtype))
     return odds
+
+
+def _logistic(odds: Floats) -> Floats:
+    """scipy.special has this too, but takes a fifth of a typical run to import."""
+    return np.asarray(np.exp(-np.logaddexp(0, -odds)))
