@@ -38,8 +38,8 @@ def _write_bed(bed: str, n: int, sigma: float, seed: int, folder: str) -> None:
 
 def _write_job(job: str, n: int | None, seed: int, folder: str) -> None:
     """No file is replaced, since a user's own data may well be called stations.csv."""
+    from tightframe_cli.commands.sample_files import write_sample_file
     from tightframe_cli.evaluation.samples import MAKERS
-    from tightframe_cli.io.writers.samples import write_sample_file
 
     maker = MAKERS[job]
     if (n := n or maker.default) < maker.least:

@@ -15,6 +15,7 @@ from tightframe_cli.errors import InputError
 from tightframe_cli.plots.canvas import printable
 from tightframe_cli.plots.style import Colouring
 
+BLUE, ORANGE, RED = "#0072b2", "#e69f00", "#cc3311"  # for curves; they differ for colour-blind readers too
 MISSING = "0.66"
 TAIL = 0.005  # the share of values beyond each end of a scale, so that a few extreme ones do not take all its colours
 ZERO = "0.9"  # a grey that still shows on white paper

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from tightframe_cli.arrays import Floats
 from tightframe_cli.plots.canvas import Canvas, printable
+from tightframe_cli.plots.colours import BLUE, ORANGE, RED
 
-ESTIMATE, FILLED, OUTLIER = "#0072b2", "#e69f00", "#cc3311"  # told apart with any kind of colour blindness
 MOST_VECTORS = 5000  # a longer series is a bitmap in SVG and PDF too
 
 
@@ -54,21 +54,21 @@ def _draw_station(axes: Axes, times: NDArray[Any], station: Series, limits: tupl
     size = float(np.clip(55 / np.sqrt(len(times)), 1, 4))
     dots: dict[str, Any] = {"linestyle": "", "marker": "o", "markersize": size, "markeredgewidth": 0, "zorder": 3}
     axes.plot(times, np.where(outliers, np.nan, readings), color="0.15", label="reading", **dots)
-    axes.plot(times, estimate, color=ESTIMATE, linewidth=min(1.0, size / 3), label="estimate")
+    axes.plot(times, estimate, color=BLUE, linewidth=min(1.0, size / 3), label="estimate")
     if gaps.any():
-        axes.plot(times[gaps], estimate[gaps], color=FILLED, label="filled", **dots)
+        axes.plot(times[gaps], estimate[gaps], color=ORANGE, label="filled", **dots)
     if station.lower is not None and station.upper is not None:
         band = station.lower, station.upper
-        axes.fill_between(times, *band, color=ESTIMATE, alpha=0.2, linewidth=0, label="95% interval for a reading")
+        axes.fill_between(times, *band, color=BLUE, alpha=0.2, linewidth=0, label="95% interval for a reading")
     axes.margins(x=0.01)
     low, high = axes.get_ylim()
     if outliers.any():  # one far beyond the rest is drawn at the edge, so that it does not flatten the series
         reach = (high - low) / 2
         shown = readings[outliers].clip(*limits or (low - reach, high + reach))
-        axes.plot(times[outliers], shown, "x", color=OUTLIER, markersize=6, label="outlier", clip_on=False, zorder=4)
+        axes.plot(times[outliers], shown, "x", color=RED, markersize=6, label="outlier", clip_on=False, zorder=4)
         beyond = np.flatnonzero(shown != readings[outliers])[:10]
         for time, level, value in zip(times[outliers][beyond], shown[beyond], readings[outliers][beyond], strict=True):
-            axes.annotate(f"{value:.4g}", (time, level), (5, 0), textcoords="offset points", color=OUTLIER, va="center")
+            axes.annotate(f"{value:.4g}", (time, level), (5, 0), textcoords="offset points", color=RED, va="center")
     if limits:
         axes.set_ylim(limits)
     axes.set_title(printable(station.name) + (f" ({gaps.sum():,} of {len(times):,} filled)" if gaps.any() else ""))

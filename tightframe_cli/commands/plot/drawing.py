@@ -34,7 +34,7 @@ def as_geometry(content: Geometry | Stage) -> Geometry:
         return content
     graph = content.graph.content
     points = None if graph.points is None else graph.points.take(graph.vertex_of_row, axis=0)
-    return Geometry(content.rows, points, lonlat=graph.metric == Metric.HAVERSINE)
+    return Geometry(content.rows, points, None, graph.metric == Metric.HAVERSINE, content.axes, content.unit)
 
 
 def find_scene(start: Builder, viewpoint: Viewpoint, stage: Stage | None = None) -> Scene:
@@ -67,8 +67,9 @@ def open_pair(sources: Sequence[Source], options: InputOptions, rows: Rows) -> I
                 f"{sources[1]} has {result.count:,} columns, and none is named as {sources[0]} is; "
                 "give the same values as to denoise, and pick one with --column"
             )
-        values = replace(aligned(values, result), names=values.names if result.count == 1 else result.names)
-        yield values, result
+        named = values if values.count == result.count and (result.count == 1 or result.names is None) else result
+        times = values.times if named.times is None and values.count == result.count else named.times
+        yield replace(aligned(values, result), names=named.names, times=times), result
 
 
 def choose_column(columns: Columns, wanted: str | None) -> tuple[str, slice]:
@@ -82,6 +83,15 @@ def choose_column(columns: Columns, wanted: str | None) -> tuple[str, slice]:
         log.info("Column: %s, the first of %s; --column picks another", names[0], f"{len(names):,}")
     name = names[number] if columns.names is not None else f"column {number + 1}" * (len(names) > 1)
     return name, slice(number, number + 1)
+
+
+def describe_column(name: str, columns: Columns) -> str:
+    """What a column holds, with its unit. In a series the name is a time, and the quantity is named elsewhere."""
+    if name and columns.times is None:
+        return canvas.with_unit(name, columns.unit)
+    selector = columns.origin.partition("::")[2]
+    quantity = (columns.layout and columns.layout.value_name) or (selector if selector.isidentifier() else "value")
+    return canvas.with_unit(quantity, columns.unit) + (f", {name}" if name else "")
 
 
 def find_row(rows: Rows, wanted: str) -> int:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from tightframe_cli.commands.inputs import open_geometry
 from tightframe_cli.commands.plot.drawing import (
     as_geometry,
     choose_column,
+    describe_column,
     find_scene,
     open_estimates,
     open_pair,
@@ -23,7 +25,6 @@ from tightframe_cli.io.inputs import match_rows, open_columns
 from tightframe_cli.io.model import Columns
 from tightframe_cli.io.options import GeometryOptions
 from tightframe_cli.plots import labelling, signals
-from tightframe_cli.plots.canvas import with_unit
 from tightframe_cli.plots.style import Colouring, Page, Viewpoint
 
 log = logging.getLogger(__name__)
@@ -99,19 +100,12 @@ def plot_classes(texts: Sequence[str], shown: Shown, options: GeometryOptions, p
     save(lambda figure: labelling.draw_classes(figure, scene, name, codes, classes, marks, confidence), page)
 
 
-def describe_column(name: str, columns: Columns) -> str:
-    return with_unit(name or "value", columns.unit)
-
-
-def _read(rows: Rows, columns: Columns, part: slice, *fields: str) -> dict[str, Floats]:
+def _read(rows: Rows, columns: Columns, part: slice, *fields: str) -> dict[str, Any]:
     """One column by the geometry's rows, as `estimate`, and those of its `fields` that the file has."""
     matched, positions = match_rows(rows, columns)
-    readers = {"estimate": matched.read} | {
-        name: read
-        for name, read in ({"labelled": matched.labelled} if matched.labelled else {}).items()
-        if name in fields
-    }
-    return {name: read(part)[positions, 0] for name, read in readers.items()}
+    readers = {"estimate": matched.read, "labelled": matched.labelled, **matched.fields}
+    wanted = "estimate", *fields
+    return {name: read(part)[positions, 0] for name, read in readers.items() if read and name in wanted}
 
 
 def _rate_unit(name: str, rates: Floats) -> tuple[int, str]:

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from tightframe_cli.arrays import Floats, Indices
 from tightframe_cli.commands.comparison import BLOCK, column_names
 from tightframe_cli.commands.inputs import open_geometry
-from tightframe_cli.commands.plot.drawing import MOST_PANELS, find_row, open_pair, save
+from tightframe_cli.commands.plot.drawing import MOST_PANELS, describe_column, find_row, open_pair, save
 from tightframe_cli.errors import InputError
 from tightframe_cli.execution import parallel
 from tightframe_cli.io.model import Columns
 from tightframe_cli.io.options import GeometryOptions
-from tightframe_cli.plots.canvas import with_unit
+from tightframe_cli.io.spelling import is_date
 from tightframe_cli.plots.stations import Series, draw_series
 from tightframe_cli.plots.style import Colouring, Page
 
@@ -45,14 +45,14 @@ def plot_series(
         period = _period(times, between)
         rows = np.array([find_row(result.rows, wanted) for wanted in at] or [0])
         readers = {"readings": values.read, "estimate": result.read}
-        readers |= {name: read for name, read in getattr(result, "fields", {}).items() if name in FIELDS}
+        readers |= {name: read for name, read in result.fields.items() if name in FIELDS}
         tables = {name: _read_rows(read, rows, period, result.rows.count) for name, read in readers.items()}
     ids = result.rows.ids
     names = [f"row {row + 1}" if ids is None else str(ids[row]) for row in rows]
     if not at:
         log.info("Station: %s, the first of %s; --at picks another", names[0], f"{result.rows.count:,}")
     stations = [Series(name, **{key: table[n] for key, table in tables.items()}) for n, name in enumerate(names)]
-    label = with_unit("value", values.unit) if axis.label is None else axis.label
+    label = describe_column("", values) if axis.label is None else axis.label
     save(lambda figure: draw_series(figure, times[period], stations, label, axis.limits), page)
 
 
@@ -63,10 +63,7 @@ def _times(columns: Columns) -> NDArray[Any]:
     names = np.array(column_names(columns), object)
     if columns.times is None:
         return names
-    try:
-        return names.astype(float)
-    except ValueError:
-        return np.round(columns.times * 86_400_000).astype("datetime64[ms]")
+    return np.round(columns.times * 86_400_000).astype("datetime64[ms]") if is_date(names[0]) else columns.times
 
 
 def _period(times: NDArray[Any], between: Sequence[str] | None) -> slice:

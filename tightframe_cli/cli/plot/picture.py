@@ -19,6 +19,12 @@ PER_INCH = {"in": 1, "cm": 2.54, "mm": 25.4}
 MOST_PIXELS = 100_000_000
 
 
+Column = Annotated[
+    str | None, typer.Option("--column", metavar="NAME", help="Or its number from 1. Default: the first.")
+]
+Bands = Annotated[str | None, typer.Option("--band", metavar="K,K,...", help="From 0, the coarsest. Default: all.")]
+
+
 class Kind(StrEnum):
     PNG = "png"
     SVG = "svg"
