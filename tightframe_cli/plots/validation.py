@@ -1,5 +1,7 @@
 """The picture of a cross-validation: predictions, their error beside that of simple baselines, and their intervals."""
 
+from math import ceil
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -7,9 +9,9 @@ from tightframe_cli.api.validate import Validation
 from tightframe_cli.plots.canvas import Canvas, printable
 from tightframe_cli.plots.colours import BLUE, RED
 
-BASELINES = {"mean": "mean", "nearest": "nearest\nreading", "time": "in time"}
+BASELINES = {"mean": "mean", "nearest": "nearest\nreading", "time": "interpolation\nin time"}
 SCHEMES = {"random": "at random", "regions": "in regions", "outages": "in outages"}
-MOST_POINTS, MOST_INTERVALS = 20_000, 120
+MOST_POINTS, MOST_INTERVALS = 20_000, 200
 
 
 def draw_validation(figure: Canvas, found: Validation, label: str) -> None:
@@ -20,10 +22,11 @@ def draw_validation(figure: Canvas, found: Validation, label: str) -> None:
     _draw_predictions(scatter, found, label)
     baselines = {BASELINES[name]: scores["mse"] for name, scores in found.baselines.items()}
     errors = np.sqrt([found.mse, *baselines.values()])
-    drawn = bars.bar(["tightframe", *baselines], errors, color=[BLUE, *["0.7"] * len(baselines)])
+    drawn = bars.barh(["tightframe", *baselines], errors, color=[BLUE, *["0.7"] * len(baselines)])
     bars.bar_label(drawn, [f"{float(f'{error:.3g}'):g}" for error in errors], padding=2)
-    bars.margins(y=0.1)
-    bars.set(title="Root mean squared error", ylabel=label)
+    bars.margins(x=0.15)
+    bars.invert_yaxis()
+    bars.set(title="Root mean squared error", xlabel=label)
     for axes in others:
         _draw_intervals(axes, found, label)
 
@@ -46,7 +49,7 @@ def _draw_intervals(axes: Axes, found: Validation, label: str) -> None:
     if found.period:
         offsets = (offsets + found.period / 2) % found.period - found.period / 2
     by_width = np.argsort(offsets[2] - offsets[0], kind="stable")
-    lower, readings, upper = offsets[:, by_width[:: 1 + len(by_width) // (MOST_INTERVALS + 1)]]
+    lower, readings, upper = offsets[:, by_width[:: ceil(len(by_width) / MOST_INTERVALS)]]
     ranks, inside = np.linspace(0, 100, len(readings)), (lower <= readings) & (readings <= upper)
     axes.fill_between(ranks, lower, upper, color=BLUE, alpha=0.2, linewidth=0, step="mid")
     axes.scatter(ranks, readings, 9, np.where(inside, "0.15", RED).tolist(), linewidths=0)
