@@ -56,12 +56,14 @@ class Ancestry:
         alike = np.rint(GRAIN * self.similarities()).astype(np.uint16)
         adjacent = (alike[1:] * self._shared_with_next()).max(axis=1)
         # The metric is an ultrametric: two anchors are as alike as the least alike adjacent pair between them.
-        below = np.tri(len(alike), k=-1, dtype=bool)
-        half = np.where(below, np.append(np.uint16(0), adjacent)[:, None], np.uint16(GRAIN))
-        np.minimum.accumulate(half, axis=0, out=half)
-        half *= below
-        np.fill_diagonal(half, alike[:, -1] // 2)
-        return np.asarray(half.take(self.ranks, axis=0).take(self.ranks, axis=1))
+        # So each anchor's row, which holds those to its left, follows from the row of the one before.
+        order, half = inverse(self.ranks).tolist(), np.zeros((len(alike), len(alike)), np.uint16)
+        for before, anchor, link in zip(order, order[1:], adjacent, strict=False):
+            row = half[anchor]
+            np.minimum(half[before], link, out=row)
+            row[before] = link
+        np.fill_diagonal(half, alike[self.ranks, -1] // 2)
+        return half
 
     def extend(self, weights: Floats) -> Floats:
         """Σ similarity(x, anchor)·weight for every vertex x: (anchors, columns) → (n, columns), float32.
@@ -69,14 +71,15 @@ class Ancestry:
         Each folder of an anchor adds, over its run, the anchor's weight times its gain in similarity over its parent.
         """
         gains = np.diff(self.similarities(), axis=1, prepend=0)
-        ends, piece = np.hstack([self.start, self.stop]), self._pieces()
+        ends = np.hstack([self.start, self.stop])
+        piece = np.cumsum(self._borders(), dtype=np.int32) - 1  # the sum is constant on each
         columns = np.hstack([gains, -gains]).ravel(), piece[ends].ravel(), np.arange(len(ends) + 1) * ends.shape[1]
         steps = sp.csc_array(columns, shape=(piece[-1] + 1, len(ends))) @ weights[inverse(self.ranks)]
         return np.asarray(np.cumsum(steps, axis=0).astype(np.float32).take(piece.take(self.places), axis=0))
 
     def empty_folder_sizes(self) -> Indices:
         """For each vertex the size of its largest folder without an anchor. Adjacent siblings count as one."""
-        sizes = np.diff(np.union1d(self.start, self.stop)).astype(np.int32)
+        sizes = np.diff(np.flatnonzero(self._borders())).astype(np.int32)
         return np.asarray(np.repeat(sizes, sizes).take(self.places))
 
     def own_folder_sizes(self) -> Indices:
@@ -88,11 +91,11 @@ class Ancestry:
         """(anchors - 1, levels): whether an anchor and the next one are in the same folder."""
         return np.asarray(self.start[1:] == self.start[:-1])
 
-    def _pieces(self) -> Indices:
-        """For each position up to n, the number of the stretch between borders in which it lies."""
+    def _borders(self) -> Mask:
+        """(n + 1,): where a folder of an anchor starts or stops."""
         is_border = np.zeros(len(self.places) + 1, bool)
         is_border[self.start] = is_border[self.stop] = True
-        return np.cumsum(is_border, dtype=np.int32) - 1
+        return is_border
 
 
 def _possible_borders(levels: Indices, places: Indices) -> Indices:

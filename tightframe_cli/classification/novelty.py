@@ -20,12 +20,12 @@ def isolation(estimate: Estimate, chosen: Indices) -> Floats:
     trees = [ancestry for forest in estimate.forests for ancestry in forest.ancestries[::2]]
     empty, own = np.zeros(len(chosen)), np.zeros(len(trees[0].ranks))
     for sizes in ordered_map(lambda tree: (tree.empty_folder_sizes(), tree.own_folder_sizes()), trees, len(trees)):
-        empty += sizes[0] / len(trees)
+        empty += sizes[0]
         own += np.log(np.maximum(sizes[1], 1)) / len(trees)
     classes, count = estimate.classes[: len(own)], estimate.scores.shape[1]
     counts = np.bincount(classes, minlength=count)
     sparseness = np.exp(np.bincount(classes, own - own.mean(), count) / (counts + PRIOR_LABELS))
-    return np.asarray(empty * (len(own) / len(chosen)) / np.maximum(sparseness, 1)[chosen])
+    return np.asarray(empty * (len(own) / len(chosen) / len(trees)) / np.maximum(sparseness, 1)[chosen])
 
 
 def remoteness(points: Floats, estimate: Estimate, chosen: Indices) -> Floats:
