@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Callable
 
-from tightframe_cli.denoising.counts.embedding import is_whole
+import numpy as np
+
+from tightframe_cli.denoising.counts.embedding import has_features, is_whole
 from tightframe_cli.denoising.joint.order import are_times
 from tightframe_cli.denoising.method import Domain, Method
 from tightframe_cli.denoising.observations import Signals
@@ -13,6 +15,7 @@ log = logging.getLogger(__name__)
 
 MANY_COLUMNS = 20  # from here on a row's total is taken for its depth, and no longer for a signal
 GLANCE = 16  # columns that show at little cost whether a table could be counts
+LEAST_JUMP = 0.4  # in the log of a column's total, beyond its noise: less than between genes, more than between days
 
 
 def fit_counts(domain: Domain, signals: Signals, separate: bool, edge_aware: Callable[[], Method]) -> Method | None:
@@ -24,11 +27,11 @@ def fit_counts(domain: Domain, signals: Signals, separate: bool, edge_aware: Cal
     exposure = signals.depth if signals.exposure is None else signals.exposure
     if noise.kind == Noise.GAUSSIAN or (exposure is None and not many):
         return None
-    if noise.kind == Noise.AUTO and not is_whole(signals.read(slice(0, min(signals.count, GLANCE))).values):
+    if noise.kind == Noise.AUTO and not _could_be_counts(signals):
         if signals.sparse is not None or signals.depth is not None:
-            log.info("Not counts: the values are not whole, so they were probably normalised or scaled already")
+            log.info("Not counts: some values are negative or not whole, so they were probably normalised or scaled already")
         return None
-    if not separate and are_times(signals):
+    if not separate and are_times(signals) and not (many and _are_sorted_genes(domain, signals)):
         return None
     if many:
         return _for_cells(domain, signals)
@@ -36,8 +39,6 @@ def fit_counts(domain: Domain, signals: Signals, separate: bool, edge_aware: Cal
     from tightframe_cli.denoising.counts.maps import MapModel
 
     assert exposure is not None
-    if noise.kind == Noise.AUTO and exposure.min() < 0:
-        return None
     model = MapModel.on(domain, exposure, edge_aware())
     shares = signals.count > 1 and not separate
     parts = ["a smooth and an independent part"] + ["covariates"] * (domain.covariates is not None)
@@ -46,6 +47,14 @@ def fit_counts(domain: Domain, signals: Signals, separate: bool, edge_aware: Cal
     if signals.exposure is None:
         log.info("Depth: the totals of the whole matrix")
     return model.sharing(signals.read(slice(0, signals.count)).values) if shares else model
+
+
+def _could_be_counts(signals: Signals) -> bool:
+    if signals.depth is not None and not is_whole(signals.depth):
+        return False
+    if signals.sparse is not None:
+        return is_whole(signals.sparse.data[: 2**20])
+    return is_whole(signals.read(slice(0, min(signals.count, GLANCE))).values)
 
 
 def _for_cells(domain: Domain, signals: Signals) -> Method | None:
@@ -61,3 +70,12 @@ def _for_cells(domain: Domain, signals: Signals) -> Method | None:
             log.info("Not counts: %s; --noise poisson takes the values for counts", reason)
             return None
     return fit_cell_model(domain, found, signals.count)
+
+
+def _are_sorted_genes(domain: Domain, signals: Signals) -> bool:
+    """Genes sorted by cell type resemble their neighbours as times do. But their levels jump, or the rows are cells."""
+    if signals.times is not None:
+        return False
+    totals = np.nansum(signals.read(slice(0, min(signals.count, 4 * GLANCE))).values, axis=0)
+    jumps, spread = np.var(np.diff(logs := np.log1p(abs(totals)))) / 2, np.var(logs)
+    return has_features(domain) or bool(jumps > max(spread / 2, LEAST_JUMP**2 + 2 * np.mean(1 / (1 + abs(totals)))))

@@ -6,6 +6,7 @@ A binomial split of a Poisson count gives two independent Poisson counts, so one
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices, Sparse
+from tightframe_cli.execution import parallel
 from tightframe_cli.graphs.graph import Graph, with_data
 
 ROUNDS = 4  # rows with equal contents are told apart by their neighbours, up to so many edges away
@@ -44,7 +45,13 @@ def shuffled_order(keys: Indices, graph: Graph) -> Indices:
 
 def held_out(counts: Floats, share: float, rng: np.random.Generator) -> Floats:
     """A binomial part of each count; 0 in a gap."""
-    whole = np.nan_to_num(counts).astype(np.int64)
-    held = (rng.random(whole.shape, np.float32) < share) * (whole == 1).astype(counts.dtype)
-    held[whole > 1] = rng.binomial(whole[whole > 1], share)  # several times slower than the comparison above
-    return np.asarray(held)
+
+    def draw(item: tuple[slice, np.random.Generator]) -> Floats:
+        whole, stream = np.clip(np.nan_to_num(counts[item[0]]), 0, 2**53).astype(np.int64), item[1]
+        held = ((stream.random(len(whole), np.float32) < share) & (whole == 1)).astype(counts.dtype)
+        many = np.flatnonzero(whole > 1)
+        held[many] = stream.binomial(whole[many], share)  # several times slower than the comparison above
+        return np.asarray(held)
+
+    pieces = parallel.slices(len(counts), 2**18)
+    return np.concatenate([counts[:0], *parallel.map_all(draw, list(zip(pieces, rng.spawn(len(pieces)), strict=True)))])

@@ -9,6 +9,7 @@ from tightframe_cli.arrays import Floats, Indices
 from tightframe_cli.denoising.counts.candidates import CellModel, own_count
 from tightframe_cli.denoising.counts.cells import CellMethod
 from tightframe_cli.denoising.counts.covariates import orthonormal
+from tightframe_cli.denoising.counts.embedding import has_features
 from tightframe_cli.denoising.counts.learning import Cells, Fit, fit_cells, fit_genes, learn
 from tightframe_cli.denoising.counts.neighbours import Neighbourhood
 from tightframe_cli.denoising.counts.splitting import held_out, row_keys, shuffled_order
@@ -66,10 +67,8 @@ def _has_own_information(domain: Domain, tally: Tally, columns: int) -> bool:
     Such an embedding has seen their noise, so its neighbours would seem to confirm that noise, even to held-out
     molecules. Places and graphs count as information, and so do features beside a few genes.
     """
-    points = domain.graph.points
-    are_features = domain.embedded or (points is not None and points.shape[1] > 3)
     is_part = tally.source == Depth.WHOLE_MATRIX and tally.molecules < tally.depth.sum() / 2
-    return not are_features or columns < FEW_GENES or is_part
+    return not has_features(domain) or columns < FEW_GENES or is_part
 
 
 def _model(fit: Fit, cells: Cells, genes: Indices) -> CellModel:
