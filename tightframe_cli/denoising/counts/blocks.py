@@ -12,12 +12,12 @@ from tightframe_cli.denoising.observations import Signals
 from tightframe_cli.execution import parallel
 
 T = TypeVar("T")
-KEPT_VALUES = 2**24
+KEPT_VALUES = 2**26  # half a GiB
 
 
 @dataclass
 class Blocks:
-    """Passes over all columns, in sparse blocks. Blocks that had to be read are kept while they are few."""
+    """Passes over all columns, in sparse blocks. Blocks that had to be read are kept while they fit."""
 
     signals: Signals
     slices: list[slice]

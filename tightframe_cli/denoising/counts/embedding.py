@@ -76,12 +76,20 @@ def most_variable(variation: Floats) -> Indices:
     return np.sort(np.argsort(-variation, kind="stable")[:INFORMATIVE_GENES])
 
 
+def column_totals(counts: Sparse) -> Floats:
+    """Without the gaps, and without a copy of all counts."""
+    totals = np.zeros(counts.shape[1])
+    for piece in parallel.slices(counts.nnz, 2**18):
+        totals += np.bincount(counts.indices[piece], np.nan_to_num(counts.data[piece]), len(totals))
+    return totals
+
+
 def count_components(counts: Sparse, depth: Floats) -> tuple[Floats, int]:
     """Principal components of the Pearson residuals from depth × mean, and how many stand above the noise.
 
     A stored NaN is a gap, whose residual is 0.
     """
-    totals = np.bincount(counts.indices, np.nan_to_num(counts.data), counts.shape[1])
+    totals = column_totals(counts)
     shares, scale = (totals / max(depth.sum(), 1e-30)).astype(np.float32), depth.astype(np.float32)
     has_gaps = np.isnan(counts.data).any()
 

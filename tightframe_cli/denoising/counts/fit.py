@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tightframe_cli.denoising.counts.embedding import has_features, is_whole
-from tightframe_cli.denoising.joint.order import are_times
+from tightframe_cli.denoising.joint.order import FEWEST_TIMES, are_times
 from tightframe_cli.denoising.method import Domain, Method
 from tightframe_cli.denoising.observations import Signals
 from tightframe_cli.options import Noise
@@ -25,13 +25,16 @@ def fit_counts(domain: Domain, signals: Signals, separate: bool, edge_aware: Cal
     """
     noise, many = signals.noise, signals.count >= MANY_COLUMNS and not separate
     exposure = signals.depth if signals.exposure is None else signals.exposure
+    if exposure is None and not many and noise.kind == Noise.POISSON and domain.covariates is not None:
+        exposure = np.ones(domain.graph.size)  # covariates multiply a rate, where elsewhere they add
     if noise.kind == Noise.GAUSSIAN or (exposure is None and not many):
         return None
     if noise.kind == Noise.AUTO and not _could_be_counts(signals):
         if signals.sparse is not None or signals.depth is not None:
-            log.info("Not counts: some values are negative or not whole, so they were probably normalised or scaled already")
+            log.info("Not counts: some values are negative or not whole, as after normalising or scaling")
         return None
-    if not separate and are_times(signals) and not (many and _are_sorted_genes(domain, signals)):
+    is_series = not separate and signals.count >= FEWEST_TIMES and are_times(signals)
+    if is_series and not (many and _are_sorted_genes(domain, signals)):
         return None
     if many:
         return _for_cells(domain, signals)
@@ -44,7 +47,7 @@ def fit_counts(domain: Domain, signals: Signals, separate: bool, edge_aware: Cal
     parts = ["a smooth and an independent part"] + ["covariates"] * (domain.covariates is not None)
     parts += ["the other columns' risk"] * shares
     log.info("Model: counts per exposure, with %s, and with borders where held-out counts show them", ", ".join(parts))
-    if signals.exposure is None:
+    if exposure is signals.depth:
         log.info("Depth: the totals of the whole matrix")
     return model.sharing(signals.read(slice(0, signals.count)).values) if shares else model
 
@@ -62,7 +65,7 @@ def _for_cells(domain: Domain, signals: Signals) -> Method | None:
     from tightframe_cli.denoising.counts.tally import tally
     from tightframe_cli.denoising.counts.training import fit_cell_model
 
-    found = tally(signals, domain.graph.size)
+    found = tally(signals, domain)
     if signals.noise.kind == Noise.AUTO:
         if not found.molecules:
             return None

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tightframe_cli.arrays import Floats, Indices, Sparse
-from tightframe_cli.denoising.counts.embedding import count_components
+from tightframe_cli.arrays import Floats, Sparse
+from tightframe_cli.denoising.counts.embedding import column_totals, count_components
 from tightframe_cli.denoising.counts.factors import (
     Factors,
     expected_counts,
@@ -46,7 +46,11 @@ class Cells:
     fixed: Floats  # (n, 1 + covariates) float32: the scores that are known, 1 first
     neighbourhood: Neighbourhood | None = None
 
-    def __getitem__(self, rows: slice | Indices) -> "Cells":
+    @property
+    def has_gaps(self) -> bool:
+        return bool(np.isnan(self.counts.data.sum()))
+
+    def __getitem__(self, rows: slice) -> "Cells":
         return Cells(self.counts[rows], self.depth[rows], self.fixed[rows])
 
 
@@ -64,7 +68,7 @@ class Fit:
         n, width = cells.counts.shape
         learned = components[:n, : min(2 * clear, MOST_RANK, width // 2, n // 2)]
         scores = np.hstack([cells.fixed, learned / (learned.std(axis=0) + 1e-9)]).astype(np.float32)
-        totals = np.bincount(cells.counts.indices, np.nan_to_num(cells.counts.data), width)
+        totals = column_totals(cells.counts)
         genes = Genes.flat(np.log((totals + 0.3) / (cells.depth.sum() + 1)), scores.shape[1], FIRST_DISPERSION)
         prior = GenePrior(FIRST_PRECISION * np.eye(scores.shape[1] - 1), FIRST_DISPERSION)
         return cls(Factors(scores, 0 * scores), genes, prior, States.single(learned.shape[1]), np.ones((n, 1)))
@@ -110,7 +114,7 @@ def learn(cells: Cells, rng: np.random.Generator) -> Fit:
 
 def fit_genes(fit: Fit, cells: Cells, dispersion: bool = False) -> Fit:
     """A step for every gene's loadings, for their prior and, if asked, for the dispersions."""
-    gaps, everyone = bool(np.isnan(cells.counts.data).any()), np.ones(len(fit.genes.level), bool)
+    gaps, everyone = cells.has_gaps, np.ones(len(fit.genes.level), bool)
     tiles, genes, typical = parallel.slices(len(cells.depth), TILE), fit.genes, fit.prior.dispersion
 
     def spread(tile: slice) -> Floats:
@@ -135,7 +139,7 @@ def fit_cells(fit: Fit, cells: Cells) -> Fit:
     """A step for every cell's scores, and for their prior, whose mean the neighbours shift."""
     if not fit.rank:
         return replace(fit, membership=np.ones((len(cells.depth), 1), np.float32))
-    gaps, known, genes = bool(np.isnan(cells.counts.data).any()), cells.fixed.shape[1], fit.genes
+    gaps, known, genes = cells.has_gaps, cells.fixed.shape[1], fit.genes
     loadings, learned = Factors(genes.loadings, genes.variance), fit.scores.mean[:, known:]
     shift = cells.neighbourhood.predicted(learned) if cells.neighbourhood else np.zeros(learned.shape)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tightframe_cli.arrays import Floats
+from tightframe_cli.denoising.counts.embedding import column_totals
 from tightframe_cli.denoising.counts.genes import added
 from tightframe_cli.denoising.counts.tally import Tally
 from tightframe_cli.execution import parallel
@@ -44,7 +45,7 @@ def _stop_short(stored: Floats, count: int) -> bool:
 def fano_factor(tally: Tally) -> float:
     """The noise variance over the mean: the median eigenvalue of the Pearson residuals, which signal hardly moves."""
     n, counts = len(tally.depth), tally.counts[:, tally.audited]
-    totals = np.bincount(counts.indices, np.nan_to_num(counts.data), counts.shape[1])
+    totals = column_totals(counts)
     ranked = np.argsort(-totals, kind="stable")[: max(np.count_nonzero(totals >= 20), 1)]
     chosen = ranked[:: -(-len(ranked) // max(n // 4, 1))]  # on four times as many rows, the median is within 10% of 1
     counts, tiles = counts[:, chosen], parallel.slices(n, 4096)

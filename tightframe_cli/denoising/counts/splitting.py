@@ -21,9 +21,14 @@ def scrambled(keys: Indices) -> Indices:
 
 
 def row_keys(counts: Sparse, seed: int) -> Indices:
-    """A hash of each row."""
-    whole = np.nan_to_num(counts.data, nan=2**31).astype(np.uint64)
-    return scrambled(with_data(counts, whole) @ scrambled(np.arange(counts.shape[1]) + seed % 2**31 * 2**32))
+    """A hash of each row of float32 counts."""
+    columns = scrambled(np.arange(counts.shape[1]) + seed % 2**31 * 2**32)
+
+    def keys(rows: slice) -> Indices:
+        part = counts[rows]
+        return scrambled(with_data(part, np.nan_to_num(part.data, nan=-1).view(np.uint32).astype(np.uint64)) @ columns)
+
+    return np.concatenate(parallel.map_all(keys, parallel.slices(counts.shape[0], 1024)))
 
 
 def float_keys(table: Floats, seed: int) -> Indices:
@@ -43,15 +48,17 @@ def shuffled_order(keys: Indices, graph: Graph) -> Indices:
     return np.argsort(np.where(copies[which] == 1, keys, around), kind="stable")
 
 
-def held_out(counts: Floats, share: float, rng: np.random.Generator) -> Floats:
-    """A binomial part of each count; 0 in a gap."""
+def thinned(counts: Floats, share: float, rng: np.random.Generator) -> Floats:
+    """The counts after each molecule is held out with the chance `share`."""
+    kept = counts.copy()
 
-    def draw(item: tuple[slice, np.random.Generator]) -> Floats:
+    def draw(item: tuple[slice, np.random.Generator]) -> None:
         whole, stream = np.clip(np.nan_to_num(counts[item[0]]), 0, 2**53).astype(np.int64), item[1]
         held = ((stream.random(len(whole), np.float32) < share) & (whole == 1)).astype(counts.dtype)
         many = np.flatnonzero(whole > 1)
         held[many] = stream.binomial(whole[many], share)  # several times slower than the comparison above
-        return np.asarray(held)
+        kept[item[0]] -= held
 
     pieces = parallel.slices(len(counts), 2**18)
-    return np.concatenate([counts[:0], *parallel.map_all(draw, list(zip(pieces, rng.spawn(len(pieces)), strict=True)))])
+    parallel.map_all(draw, list(zip(pieces, rng.spawn(len(pieces)), strict=True)))
+    return kept

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,6 +11,8 @@ from tightframe_cli.arrays import Floats, Indices, Sparse
 from tightframe_cli.denoising.counts.blocks import Blocks, only, with_values
 from tightframe_cli.denoising.counts.embedding import INFORMATIVE_GENES, excess, is_whole, pairs_per_depth
 from tightframe_cli.denoising.counts.spikes import beyond_depth, towering
+from tightframe_cli.denoising.counts.splitting import row_keys, shuffled_order
+from tightframe_cli.denoising.method import Domain
 from tightframe_cli.denoising.observations import Signals
 from tightframe_cli.execution import parallel
 
@@ -25,13 +28,16 @@ class Depth(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Tally:
+    """The depths and counts have their rows in `order`."""
+
+    order: Indices  # of the vertices: random, but the same however they are numbered
     depth: Floats  # (n,) in the user's units
     source: Depth
     molecules: float  # in all columns
     genes: Indices  # the most variable columns, and the audited ones
     audited: Indices  # positions in `genes` of a sample that spans all levels of expression
     counts: Sparse  # (n, genes) float32, in which a stored NaN is a gap
-    spikes: sp.csc_array  # (n, columns) marks the lone extreme counts, which all else treats as gaps
+    spikes: sp.csc_array  # (vertices, columns) marks the lone extreme counts, which all else treats as gaps
     whole: bool  # whether all columns hold whole numbers that are not negative
 
 
@@ -53,7 +59,8 @@ class _Margins:
         return cls(by_row, by_column, only(block, is_gap), only(block, towers), is_whole(block.data))
 
 
-def tally(signals: Signals, n: int) -> Tally:
+def tally(signals: Signals, domain: Domain) -> Tally:
+    n = domain.graph.size
     blocks = Blocks(signals, parallel.slices(signals.count, BLOCK_VALUES // n))
     row_totals, parts = np.zeros(n), []
     for part in blocks.map(_Margins.of):
@@ -87,12 +94,16 @@ def tally(signals: Signals, n: int) -> Tally:
     def chosen(block: sp.csc_array, columns: slice) -> sp.csc_array:
         return block[:, genes[(genes >= columns.start) & (genes < columns.stop)] - columns.start]
 
-    counts = sp.hstack(list(blocks.map(chosen)), format="csc").tocsr()
+    counts: Any = list(blocks.map(chosen))
+    blocks.kept.clear()
+    counts = sp.hstack(counts, format="csc")  # in three steps, each of which frees the one before
+    counts = counts.tocsr()
     counts.eliminate_zeros()
     if (seen_spikes := spikes[:, genes].tocoo()).nnz:
         counts[seen_spikes.row, seen_spikes.col] = np.nan
     audited, whole = np.searchsorted(genes, np.sort(audited)), all(part.whole for part in parts)
-    return Tally(depth, source, totals.sum(), genes, audited, counts, spikes > 0, whole)
+    order = shuffled_order(row_keys(counts, domain.seed), domain.graph)
+    return Tally(order, depth[order], source, totals.sum(), genes, audited, counts[order], spikes > 0, whole)
 
 
 def _depth_of(row_totals: Floats, totals: Floats, gaps: sp.csc_array) -> Floats:

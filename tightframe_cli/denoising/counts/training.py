@@ -12,7 +12,7 @@ from tightframe_cli.denoising.counts.covariates import orthonormal
 from tightframe_cli.denoising.counts.embedding import has_features
 from tightframe_cli.denoising.counts.learning import Cells, Fit, fit_cells, fit_genes, learn
 from tightframe_cli.denoising.counts.neighbours import Neighbourhood
-from tightframe_cli.denoising.counts.splitting import held_out, row_keys, shuffled_order
+from tightframe_cli.denoising.counts.splitting import thinned
 from tightframe_cli.denoising.counts.structure import ScoreTest
 from tightframe_cli.denoising.counts.tally import Depth, Tally
 from tightframe_cli.denoising.method import Domain
@@ -26,26 +26,20 @@ FEW_GENES = 100
 
 
 def fit_cell_model(domain: Domain, tally: Tally, columns: int) -> CellMethod:
-    graph, rng = domain.graph, np.random.default_rng(domain.seed)
-    order = shuffled_order(row_keys(tally.counts, domain.seed), graph)
+    graph, order, rng = domain.graph, tally.order, np.random.default_rng(domain.seed)
     unit = max(tally.molecules, 1) / (tally.depth.sum() or 1)
-    depth = (unit * tally.depth[order]).astype(np.float32)
     fixed = np.hstack([np.ones((graph.size, 1)), orthonormal(domain.covariates, order)]).astype(np.float32)
     by_places = _has_own_information(domain, tally, columns)
     around = Neighbourhood.on(renumber(graph.weights, order)) if by_places else None
-    cells = Cells(tally.counts[order], depth, fixed, around)
+    cells = Cells(tally.counts, (unit * tally.depth).astype(np.float32), fixed, around)
 
-    held = with_data(cells.counts, held_out(cells.counts.data, HELD_OUT, rng))
-    kept = replace(cells, counts=with_data(held, cells.counts.data - held.data), depth=depth * (1 - HELD_OUT))
-    fit = learn(kept, rng)
-    audited = (part[:, tally.audited].toarray() for part in (kept.counts, held))
-    mixed, gain = _mixed(_model(fit, kept, tally.genes), tally.genes[tally.audited], *audited)
-    del held, kept
-
+    kept = with_data(cells.counts, thinned(cells.counts.data, HELD_OUT, rng))
+    training = replace(cells, counts=kept, depth=cells.depth * (1 - HELD_OUT))
+    fit = learn(training, rng)
+    audited, whole = (counts[:, tally.audited].toarray() for counts in (kept, cells.counts))
+    model = _model(fit, training.depth, tally.genes, around)
+    mixed, gain = _mixed(model, tally.genes[tally.audited], audited, np.nan_to_num(whole - audited))
     fit = fit_cells(fit_genes(fit, cells), cells)
-    back = inverse(order)
-    fit = replace(fit, scores=fit.scores[back], membership=fit.membership[back])
-    cells = Cells(tally.counts, depth[back], fixed[back], Neighbourhood.on(graph.weights) if by_places else None)
 
     states = len(fit.states.shares)
     log.info(
@@ -55,10 +49,12 @@ def fit_cell_model(domain: Domain, tally: Tally, columns: int) -> CellMethod:
     )
     log.info("Depth: %s, %.4g at the median", tally.source, np.median(tally.depth))
     log.info("Held-out gain: %.3f nats per molecule over depth × mean, on %d columns", gain, len(tally.audited))
-    model = replace(_model(fit, cells, tally.genes), pooling=mixed.pooling, pull=mixed.pull)
-    return CellMethod(
-        model, tally.depth.astype(np.float32), unit, tally.source != Depth.GIVEN, tally.spikes, domain.errors
-    )
+
+    back = inverse(order)
+    fit = replace(fit, scores=fit.scores[back], membership=fit.membership[back])
+    model = _model(fit, cells.depth[back], tally.genes, Neighbourhood.on(graph.weights) if by_places else None)
+    model, exposure = replace(model, pooling=mixed.pooling, pull=mixed.pull), tally.depth[back].astype(np.float32)
+    return CellMethod(model, exposure, unit, tally.source != Depth.GIVEN, tally.spikes, domain.errors)
 
 
 def _has_own_information(domain: Domain, tally: Tally, columns: int) -> bool:
@@ -71,12 +67,9 @@ def _has_own_information(domain: Domain, tally: Tally, columns: int) -> bool:
     return not has_features(domain) or columns < FEW_GENES or is_part
 
 
-def _model(fit: Fit, cells: Cells, genes: Indices) -> CellModel:
-    test = ScoreTest.of(fit.scores, cells.depth + np.float32(1e-20), fit.prior.precision)
-    membership = fit.membership.astype(np.float32)
-    return CellModel(
-        cells.depth, fit.scores, membership, fit.prior, test, genes, fit.genes.loadings, cells.neighbourhood
-    )
+def _model(fit: Fit, depth: Floats, genes: Indices, around: Neighbourhood | None) -> CellModel:
+    test = ScoreTest.of(fit.scores, depth + np.float32(1e-20), fit.prior.precision)
+    return CellModel(depth, fit.scores, fit.membership, fit.prior, test, genes, fit.genes.loadings, around)
 
 
 def _mixed(model: CellModel, columns: Indices, kept: Floats, held: Floats) -> tuple[CellModel, float]:
