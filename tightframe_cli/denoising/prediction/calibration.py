@@ -19,7 +19,9 @@ IN_HOLES = 0.15  # of the readings, in each fold
 KNOT_RATIO = 3.0  # between the distances at which the mix and the scales are fitted
 # The priors' strengths. They were chosen, and not fitted.
 RIDGE = 8.0  # on the mix, in units of the best candidate's mean squared miss
-PRIOR_TESTS = 60.0  # the held-out readings that the prior scales are worth
+SCALE_WIDTH = 0.5  # of the normal prior on a scale's logarithm
+PRIOR_TESTS = 240.0  # the held-out readings that the normal law's quantile is worth
+SCORING_STEPS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +83,11 @@ class Calibration:
 
     @classmethod
     def fit(cls, filler: Filler, readings: Readings, seed: int) -> "Calibration":
-        """From near to far, each distance's mix is the prior for the next."""
+        """From near to far, what is found at each distance is the prior for the next."""
         trial = Trial.run(filler, readings, seed) if len(readings.values) > 2 else None
         if trial is None or not len(reach := trial.fills.reach):
             return cls(np.ones(1), filler.mix[None], filler.scales[None])
-        mixes, scales = [filler.mix], []
+        mixes, scales = [filler.mix], [filler.scales]
         first, last = np.quantile(reach[reach > 0] if reach.any() else [1.0], [0.3, 0.99])
         knots = np.geomspace(first, last, 1 + int(np.log(last / first) / np.log(KNOT_RATIO) + 0.5))
         misses, squares = trial.fills.candidates - trial.values, np.zeros(len(reach))
@@ -94,13 +96,13 @@ class Calibration:
             mixes.append(mix := stacked(misses, trial.leaks, worth, mixes[-1]))
             missed = (mix @ misses) ** 2
             missed *= np.clip(1 + 2 * mix @ trial.leaks @ worth / (missed @ worth + 1e-300), 1, 2)
-            scales.append(variance_scales(trial.fills.terms, missed, worth, filler.scales))
+            scales.append(variance_scales(trial.fills.terms, missed, worth, scales[-1]))
             squares += share * missed
-        found = cls(knots, np.array(mixes[1:]), np.array(scales))
+        found = cls(knots, np.array(mixes[1:]), np.array(scales[1:]))
         guess = found(trial.fills)
         side = np.where(trial.values < guess.estimate, guess.sides[0], guess.sides[1])
         ratios = np.sqrt(squares / (side**2 * (guess.variance + guess.noise) + 1e-300))
-        trust = trial.worth.sum() / (trial.worth.sum() + 4 * PRIOR_TESTS)  # a quantile needs more than a variance
+        trust = trial.worth.sum() / (trial.worth.sum() + PRIOR_TESTS)
         widening = np.quantile(ratios, 0.95, weights=trial.worth, method="inverted_cdf")
         return cls(knots, found.mixes, found.scales, float(np.clip(widening, 0.5, 2) ** trust))
 
@@ -119,20 +121,16 @@ def stacked(misses: Floats, leaks: Floats, worth: Floats, prior: Floats) -> Floa
 
 
 def variance_scales(terms: Floats, squares: Floats, worth: Floats, prior: Floats) -> Floats:
-    """The factors, not negative, on `terms` (4, t) under which normal misses with these squares are likeliest.
-
-    The prior enters as further misses of the size that it expects. Each step is Févotte and Idier's (2011) for the
-    Itakura–Saito divergence, which never lowers the likelihood.
-    """
-    if not (used := worth > 0).any():
-        return prior
-    terms, worth, trust = terms[:, used], worth[used], worth.sum() / (worth.sum() + PRIOR_TESTS)
-    squares = trust * squares[used] + (1 - trust) * prior @ terms
-    scales, least = prior + 0.1, 1e-4 * squares.mean() + 1e-100
-    for _ in range(40):
-        variances = scales @ terms + least
-        scales = scales * np.sqrt(terms @ (worth * squares / variances**2) / (terms @ (worth / variances) + 1e-300))
-    return scales
+    """The most probable factors on `terms` (4, t) for normal misses with these squares, by Fisher's scoring."""
+    logs, least = np.zeros(len(prior)), 1e-4 * (squares @ worth) / (worth.sum() + 1e-9) + 1e-100
+    for _ in range(SCORING_STEPS):
+        parts = (prior * np.exp(logs))[:, None] * terms
+        variances = parts.sum(axis=0) + least
+        parts /= variances
+        gradient = parts @ (worth * (squares / variances - 1)) / 2 - logs / SCALE_WIDTH**2
+        information = parts * worth @ parts.T / 2 + np.diag(SCALE_WIDTH**-2 + abs(gradient))
+        logs += np.linalg.solve(information, gradient)
+    return np.asarray(prior * np.exp(logs))
 
 
 def _shares(knots: Floats, reach: Floats) -> Floats:

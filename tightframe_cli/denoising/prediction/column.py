@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
-from tightframe_cli.denoising.adaptive.smoother import cap_degrees
 from tightframe_cli.denoising.gaps import Observed
 from tightframe_cli.denoising.method import Denoised, Domain
 from tightframe_cli.denoising.observations import Observations
 from tightframe_cli.denoising.prediction.calibration import Calibration
+from tightframe_cli.denoising.prediction.covariates import neighbours_mean
 from tightframe_cli.denoising.prediction.field import Field
 from tightframe_cli.denoising.prediction.filling import AlongEdges
 from tightframe_cli.denoising.prediction.fills import Z95, Filler, Fills, Readings
@@ -46,7 +46,7 @@ def _readings(domain: Domain, block: Observations, found: Denoised) -> tuple[Rea
     """In the vertices' order and the values' units, with their noise levels."""
     seen = np.flatnonzero(block.observed[:, 0])
     values, weights = block.values[seen, 0], block.weights[seen, 0]
-    variance: Floats = np.zeros(len(seen))
+    variance, roughness = np.zeros((2, len(seen)))
     clean = (found.estimate if found.clean is None else found.clean)[seen, 0]
     levels = np.nan_to_num(found.sigma[0] + variance if found.levels is None else found.levels[seen, 0])
     probes, responses = (
@@ -60,7 +60,8 @@ def _readings(domain: Domain, block: Observations, found: Denoised) -> tuple[Rea
     if domain.errors:
         edges = among_readings(domain.graph, block.observed[:, 0])[1]
         variance = error_variance(edges, values, clean, levels, probes, responses, found.risk[0])
-    return Readings(seen, values, weights * np.mean(1 / weights), clean, variance, probes, responses), levels
+        roughness = (clean - neighbours_mean(edges, clean[:, None])[:, 0]) ** 2
+    return Readings(seen, values, weights * np.mean(1 / weights), clean, variance, roughness, probes, responses), levels
 
 
 def _fill(domain: Domain, targets: Targets, given: Readings, wanted: Indices, known_noise: float | None) -> Floats:
@@ -70,12 +71,12 @@ def _fill(domain: Domain, targets: Targets, given: Readings, wanted: Indices, kn
     keys = np.column_stack([sites, given.clean, given.values])
     order = np.lexsort(keys.T)
     order = order[np.append(True, np.diff(np.delete(keys, -2, axis=1)[order], axis=0).any(axis=1))]
-    vertices, values, weights, clean, variance, probes, responses = (each[order] for each in vars(given).values())
+    vertices, values, weights, clean, variance, roughness, probes, responses = (each[order] for each in vars(given).values())
     centre = values[0] + np.mean(values - values[0])
     scale = np.ptp(values) and np.ptp(values) * np.std((values - centre) / np.ptp(values))
     unit = scale or 1
     values, clean = (values - centre) / unit, (clean - centre) / unit
-    readings = Readings(vertices, values, weights, clean, variance / unit / unit, probes / unit, responses / unit)
+    readings = Readings(vertices, values, weights, clean, variance / unit**2, roughness / unit**2, probes / unit, responses / unit)
 
     filler = _filler(domain, targets, readings, wanted)
     fills = filler(np.ones(len(order), bool), wanted)
@@ -97,7 +98,7 @@ def _filler(domain: Domain, targets: Targets, readings: Readings, wanted: Indice
         is_flat = points.shape[1] <= 2 + (graph.metric == Metric.HAVERSINE) and domain.graph_options is not None
         if is_flat or domain.places or not np.isin(graph.components[wanted], graph.components[readings.vertices]).all():
             return Field.fit(readings, points)
-    edges = AlongEdges(readings, cap_degrees(graph.weights), domain.seed)
+    edges = AlongEdges.fit(readings, graph.weights, domain.seed)
     return edges if points is None or points.shape[1] > MOST_AXES else Both(Field.fit(readings, points), edges)
 
 

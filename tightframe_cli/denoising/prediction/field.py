@@ -46,7 +46,7 @@ class Field:
 
     @property
     def scales(self) -> Floats:
-        return np.array([1.0, 0, 1, 0])
+        return np.array([0.75, 0.25, 0.75, 0.25])
 
     def regions(self, size: float) -> Indices:
         return self.pyramid.regions(size)
@@ -57,10 +57,11 @@ class Field:
         around = Neighbourhoods.of(self.variogram, sites, readings.weights, self.pyramid, known)
         responses = readings.responses[:, : 0 if known.all() else None]
         values, clean = readings.values, readings.clean
+        roughness = readings.roughness / (readings.roughness.mean() or 1)
         effect = self.sampling.at_readings if self.sampling else 0 * values
         signed = around.cells.averaging @ np.column_stack([self.warp(values), values, clean, effect, responses])
         plain = around.cells.averaging @ np.column_stack(
-            [1 / readings.weights, (values - clean) ** 2, readings.variance, clean, clean**2]
+            [1 / readings.weights, (values - clean) ** 2, readings.variance, roughness]
         )
 
         def fill(part: slice) -> Fills:
@@ -73,10 +74,11 @@ class Field:
 
     def _fills(self, kriged: Kriged, sums: Floats, means: Floats, effect: Floats | float, responses: Floats) -> Fills:
         """From the kriged sums and the local means of the columns that `__call__` lists."""
-        (warped, raw, clean, usual_effect), (noise, residuals, floor, level, squares) = sums[:4], means
+        (warped, raw, clean, usual_effect), (noise, residuals, floor, roughness) = sums[:4], means
         nugget = self.variogram.nugget * noise
         modelled, centre = nugget + kriged.variance, warped + effect - usual_effect
         mean, variance = self.warp.moments(centre, modelled)
+        error = variance * kriged.variance / modelled
         shift = mean - self.warp.moments(warped, modelled)[0] if self.sampling else 0.0
         bounds = self.warp.inverse(centre + np.outer([-Z95, Z95], np.sqrt(modelled)))
 
@@ -85,14 +87,7 @@ class Field:
         return Fills(
             np.vstack([mean, raw + shift, clean + shift, np.vecdot(shares, nearby)]),
             np.concatenate([np.zeros((2, *sums[4:].shape)), sums[None, 4:], local_responses]),
-            np.array(
-                [
-                    variance * nugget / modelled,
-                    residuals,
-                    variance * kriged.variance / modelled,
-                    abs(squares - level**2),
-                ]
-            ),
+            np.array([variance - error, residuals, error, error * roughness]),
             floor,
             abs(bounds - mean) / np.sqrt(variance + 1e-300),
             kriged.distances[:, 0],

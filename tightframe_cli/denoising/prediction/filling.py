@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
+from tightframe_cli.denoising.adaptive.smoother import cap_degrees
 from tightframe_cli.denoising.prediction.fills import Z95, Fills, Readings
 from tightframe_cli.graphs.cells import cells_around
 from tightframe_cli.graphs.graph import at_edges, with_data
@@ -16,6 +17,9 @@ from tightframe_cli.graphs.graph import at_edges, with_data
 log = logging.getLogger(__name__)
 
 TENSION = 0.2  # the weight of slope beside curvature, lest the noise in a slope be carried across a wide gap
+WIDE = 3  # steps from a reading, from which on a gap is in a wide hole
+RIM = 5  # steps into the readings around it
+STIFFEST = 30.0  # at which Tikhonov's smoother reaches about across the rim
 WIDEST_FRONT = 2000  # gaps at one distance from the readings, up to which a system is factorised
 MOST_STEPS = 3000  # of conjugate gradients
 TOLERANCE = 1e-6  # of their residual, relative to the first
@@ -30,15 +34,24 @@ class AlongEdges:
 
     readings: Readings
     weights: Sparse  # with the mean degree 1
+    stiffness: float  # Tikhonov's λ: the noise variance over the variance that a smooth prior gives each vertex
     seed: int
+
+    @classmethod
+    def fit(cls, readings: Readings, weights: Sparse, seed: int) -> "AlongEdges":
+        weights, clean = cap_degrees(weights), readings.clean
+        among = weights[readings.vertices][:, readings.vertices]
+        slope = among.data @ (at_edges(among, clean) - clean[among.indices]) ** 2 / (2 * among.sum() + 1e-300)
+        noise = np.mean((readings.values - clean) ** 2)
+        return cls(readings, weights, float(min(noise / (slope + 1e-300), STIFFEST)) if noise > 1e-12 else 0.0, seed)
 
     @property
     def mix(self) -> Floats:
-        return np.array([0.2, 0.4, 0.2, 0.2])
+        return np.array([0.0, 1, 0, 0])
 
     @property
     def scales(self) -> Floats:
-        return np.array([0, 1.0, 0, 1])
+        return np.array([0.5, 0.5, 0.25, 0.25])
 
     def regions(self, size: float) -> Indices:
         vertices = self.readings.vertices
@@ -46,28 +59,53 @@ class AlongEdges:
         return cells_around(self.weights, centres)[vertices] + 1
 
     def __call__(self, known: Mask, targets: Indices) -> Fills:
-        readings, sources = self.readings, self.readings.vertices[known]
-        steps = sp.csgraph.dijkstra(self.weights, indices=sources, min_only=True, unweighted=True)
-        gaps = Gaps.of(self.weights, steps)
-        values, clean = readings.values, readings.clean
-        responses = readings.responses[:, : 0 if known.all() else None]
-        given = np.zeros((len(steps), 5 + responses.shape[1]))
-        columns = [values, (values - clean) ** 2, readings.variance, clean**2, clean, responses]
-        given[sources] = np.column_stack(columns)[known]
-
-        flattest = gaps.harmonic(gaps.edges.data, given)
-        straightest, sharpest = gaps.straightened(flattest[:, 4:]), gaps.sharpened(flattest[:, 4:])
-        raw, residuals, floor, squares, level = flattest[targets, :5].T
-        stack = np.array([flattest[targets, 4:], straightest[targets], sharpest[targets]]).mT
-        reach, ones = steps[targets], np.ones(len(targets))
+        readings, sources, n = self.readings, self.readings.vertices[known], self.weights.shape[0]
+        steps = _steps_from(self.weights, sources)
+        gaps, probed = Gaps.of(self.weights, steps), slice(0 if known.all() else None)
+        given, runs, local = (
+            _at_vertices(np.column_stack(columns)[known], sources, n)
+            for columns in (
+                [readings.values, readings.probes[:, probed]],
+                [readings.clean, readings.responses[:, probed]],
+                [readings.values, (readings.values - readings.clean) ** 2, readings.variance, readings.roughness],
+            )
+        )
+        harmonic = gaps.harmonic(gaps.edges.data, np.hstack([local, runs]))
+        flattest = self._with_soft_rims(steps, harmonic[:, 4:], given)
+        stack = np.array([each[targets].T for each in (flattest, gaps.straightened(flattest), gaps.sharpened(harmonic[:, 4:]))])
+        raw, residuals, floor, roughness = harmonic[targets, :4].T
+        reach, usual = steps[targets], local[sources].mean(axis=0)
+        growth = np.minimum(reach, n)  # as for a random walk; the calibration corrects it
         return Fills(
             np.where(np.isfinite(reach), np.vstack([raw, stack[:, 0]]), np.nan),
             np.concatenate([0 * stack[:1, 1:], stack[:, 1:]]),
-            abs(np.array([ones, residuals, np.log1p(np.minimum(reach, len(steps))), squares - level**2])),
+            abs(np.array([np.full(len(reach), usual[1]), residuals, usual[3] * growth, roughness * growth])),
             abs(floor),
             np.full((2, len(targets)), Z95),
             reach,
         )
+
+    def _with_soft_rims(self, steps: Floats, harmonic: Floats, given: Floats) -> Floats:
+        """Tikhonov's smoother of the `given` readings around wide holes, which is fixed to `harmonic` farther out.
+
+        The denoiser saw the rim of a hole from one side, so in a slope the clean values there are biased.
+        """
+        is_gap = (steps > 0) & np.isfinite(steps)
+        if not (deep := np.flatnonzero(is_gap & (steps >= WIDE))).size or not self.stiffness:
+            return harmonic
+        rim = (steps == 0) & (_steps_from(self.weights, deep, WIDE + RIM) <= WIDE + RIM)
+        around = Gaps.of(self.weights, np.where(steps == 0, rim, steps + 1))
+        return around.tikhonov(harmonic, given, rim[around.free] / self.stiffness)
+
+
+def _steps_from(weights: Sparse, sources: Indices, limit: float = np.inf) -> Floats:
+    return np.asarray(sp.csgraph.dijkstra(weights, indices=sources, min_only=True, unweighted=True, limit=limit))
+
+
+def _at_vertices(values: Floats, vertices: Indices, n: int) -> Floats:
+    spread = np.zeros((n, values.shape[1]))
+    spread[vertices] = values
+    return spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +134,12 @@ class Gaps:
         """The fill with the least slope, under these weights on the edges."""
         rows = self._laplacian(data)[: len(self.free)]
         return self._moved(values, rows[:, self.free], rows @ values)
+
+    def tikhonov(self, values: Floats, goals: Floats, pulls: Floats) -> Floats:
+        """The same, where each free value is also drawn towards its goal with this weight."""
+        rows = self._laplacian(self.edges.data)[: len(self.free)]
+        gradient = rows @ values + pulls[:, None] * (values - goals)[self.free]
+        return self._moved(values, rows[:, self.free] + sp.diags_array(pulls), gradient)
 
     def straightened(self, flattest: Floats) -> Floats:
         """A spline in tension (Smith and Wessel 1990). At the harmonic fill, the slope adds nothing to the gradient."""

@@ -19,6 +19,7 @@ class Readings:
     weights: Floats  # (k,) whose inverses have the mean 1
     clean: Floats  # (k,) the denoised values
     variance: Floats  # (k,) of their errors
+    roughness: Floats  # (k,) their squared differences from the mean of their neighbours
     probes: Floats  # (k, p) random changes of the values, of the noise's size
     responses: Floats  # (k, p) the changes of `clean` that these cause
 
@@ -33,7 +34,7 @@ class Fills:
 
     candidates: Floats  # (c, m)
     responses: Floats  # (c, p, m) to the probes; p is 0 unless readings were held out
-    terms: Floats  # (4, m): the nugget, the local residuals, the model's error, the local spread of the clean values
+    terms: Floats  # (4, m): the nugget, the local residuals, the model's error, and that by the local roughness
     floor: Floats  # (m,) the error variance of the clean values nearby
     sides: Floats  # (2, m) how far a 95% interval reaches down and up, in standard deviations
     reach: Floats  # (m,) the distance to the nearest reading; infinite if there is none
