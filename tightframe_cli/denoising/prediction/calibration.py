@@ -14,11 +14,13 @@ from tightframe_cli.denoising.prediction.fills import Filler, Fills, Readings
 
 FOLDS = 10
 TESTS = 2000  # single readings that are predicted, and about as many in holes
+ALL_FOLDS_UP_TO = 400  # readings; with more, fewer folds give enough predictions
 HOLE_RATIO = 8  # between the readings in holes of one size and the next
 IN_HOLES = 0.15  # of the readings, in each fold
+MEM = 0.5
 KNOT_RATIO = 3.0  # between the distances at which the mix and the scales are fitted
 # The priors' strengths. They were chosen, and not fitted.
-RIDGE = 8.0  # on the mix, in units of the best candidate's mean squared miss
+RIDGE = 15.0  # on the mix, in units of the best candidate's mean squared miss
 SCALE_WIDTH = 0.5  # of the normal prior on a scale's logarithm
 PRIOR_TESTS = 240.0  # the held-out readings that the normal law's quantile is worth
 SCORING_STEPS = 12
@@ -45,7 +47,7 @@ class Trial:
 
 def folds(filler: Filler, n: int, seed: int) -> list[tuple[Mask, Indices, Floats]]:
     """For each fold: which readings are known, which are predicted, and the worth of each prediction."""
-    rng, count = np.random.default_rng([seed, 3]), min(n, FOLDS, 2 + FOLDS * TESTS // n)
+    rng, count = np.random.default_rng([seed, 3]), min(n, FOLDS, 2 + FOLDS * ALL_FOLDS_UP_TO // n)
     shuffled, sizes = rng.permutation(n), HOLE_RATIO ** np.arange(1.0, np.log(n / 8) / np.log(HOLE_RATIO))
     regions, found = [filler.regions(size) for size in sizes], []
     turns = [rng.permutation(region.max() + 1) for region in regions]
@@ -93,7 +95,7 @@ class Calibration:
         misses, squares = trial.fills.candidates - trial.values, np.zeros(len(reach))
         for share in _shares(knots, reach):
             worth = share * trial.worth
-            mixes.append(mix := stacked(misses, trial.leaks, worth, mixes[-1]))
+            mixes.append(mix := stacked(misses, trial.leaks, worth, MEM * mixes[-1] + (1 - MEM) * filler.mix))
             missed = (mix @ misses) ** 2
             missed *= np.clip(1 + 2 * mix @ trial.leaks @ worth / (missed @ worth + 1e-300), 1, 2)
             scales.append(variance_scales(trial.fills.terms, missed, worth, scales[-1]))

@@ -4,19 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
-from tightframe_cli.denoising.gaps import Observed
+from tightframe_cli.arrays import Floats, Indices, Mask
+from tightframe_cli.denoising.adaptive.mixing import probe_count
 from tightframe_cli.denoising.method import Denoised, Domain
 from tightframe_cli.denoising.observations import Observations
 from tightframe_cli.denoising.prediction.calibration import Calibration
 from tightframe_cli.denoising.prediction.covariates import neighbours_mean
 from tightframe_cli.denoising.prediction.field import Field
-from tightframe_cli.denoising.prediction.filling import AlongEdges
+from tightframe_cli.denoising.prediction.filling import AlongEdges, among_readings
 from tightframe_cli.denoising.prediction.fills import Z95, Filler, Fills, Readings
 from tightframe_cli.denoising.prediction.pyramid import MOST_AXES
 from tightframe_cli.denoising.prediction.targets import Targets
 from tightframe_cli.denoising.prediction.uncertainty import error_variance
-from tightframe_cli.graphs.graph import Graph
 from tightframe_cli.options import Metric
 
 DRAWN_IN = 3.0  # noise levels from its clean value, to which an outlier is moved
@@ -37,11 +36,6 @@ def predict(domain: Domain, targets: Targets, block: Observations, found: Denois
     return result[:, targets.rows]
 
 
-def among_readings(graph: Graph, observed: Mask) -> tuple[Indices, Sparse]:
-    """The observed vertices, and a graph on them."""
-    return np.flatnonzero(observed), graph.weights if observed.all() else Observed.of(graph, observed).weights
-
-
 def _readings(domain: Domain, block: Observations, found: Denoised) -> tuple[Readings, Floats]:
     """In the vertices' order and the values' units, with their noise levels."""
     seen = np.flatnonzero(block.observed[:, 0])
@@ -58,9 +52,11 @@ def _readings(domain: Domain, block: Observations, found: Denoised) -> tuple[Rea
             found.outliers[seen, 0], values.clip(clean - DRAWN_IN * levels, clean + DRAWN_IN * levels), values
         )
     if domain.errors:
-        edges = among_readings(domain.graph, block.observed[:, 0])[1]
+        edges = among_readings(domain.graph.weights, block.observed[:, 0])
         variance = error_variance(edges, values, clean, levels, probes, responses, found.risk[0])
         roughness = (clean - neighbours_mean(edges, clean[:, None])[:, 0]) ** 2
+    used = slice(None if domain.places else probe_count(domain.graph.size))  # lest --errors change the estimate
+    probes, responses = probes[:, used], responses[:, used]
     return Readings(seen, values, weights * np.mean(1 / weights), clean, variance, roughness, probes, responses), levels
 
 
@@ -71,12 +67,16 @@ def _fill(domain: Domain, targets: Targets, given: Readings, wanted: Indices, kn
     keys = np.column_stack([sites, given.clean, given.values])
     order = np.lexsort(keys.T)
     order = order[np.append(True, np.diff(np.delete(keys, -2, axis=1)[order], axis=0).any(axis=1))]
-    vertices, values, weights, clean, variance, roughness, probes, responses = (each[order] for each in vars(given).values())
+    vertices, values, weights, clean, variance, roughness, probes, responses = (
+        each[order] for each in vars(given).values()
+    )
     centre = values[0] + np.mean(values - values[0])
     scale = np.ptp(values) and np.ptp(values) * np.std((values - centre) / np.ptp(values))
     unit = scale or 1
     values, clean = (values - centre) / unit, (clean - centre) / unit
-    readings = Readings(vertices, values, weights, clean, variance / unit**2, roughness / unit**2, probes / unit, responses / unit)
+    readings = Readings(
+        vertices, values, weights, clean, variance / unit**2, roughness / unit**2, probes / unit, responses / unit
+    )
 
     filler = _filler(domain, targets, readings, wanted)
     fills = filler(np.ones(len(order), bool), wanted)

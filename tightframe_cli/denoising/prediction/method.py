@@ -8,8 +8,9 @@ import numpy as np
 from tightframe_cli.arrays import Floats
 from tightframe_cli.denoising.method import Blocking, Denoised, Domain, Method
 from tightframe_cli.denoising.observations import Observations
-from tightframe_cli.denoising.prediction.column import among_readings, predict
+from tightframe_cli.denoising.prediction.column import predict
 from tightframe_cli.denoising.prediction.covariates import Effects
+from tightframe_cli.denoising.prediction.filling import among_readings
 from tightframe_cli.denoising.prediction.fills import Z95
 from tightframe_cli.denoising.prediction.targets import Targets
 from tightframe_cli.execution import parallel
@@ -48,7 +49,8 @@ class Predicting:
         trend, variance = np.zeros((2, targets.count, block.values.shape[1]))
         if targets.covariates is not None:
             for column in np.flatnonzero(block.observed.any(axis=0)):
-                seen, weights = among_readings(self.domain.graph, block.observed[:, column])
+                seen = block.observed[:, column]
+                weights = among_readings(self.domain.graph.weights, seen)
                 values, precisions = block.values[seen, column], block.weights[seen, column]
                 effects = Effects.fit_robustly(weights, targets.covariates[seen], values, precisions)
                 trend[:, column] = (targets.covariates - targets.covariates[seen].mean(axis=0)) @ effects.slopes[:, 0]
