@@ -20,7 +20,7 @@ IN_HOLES = 0.15  # of the readings, in each fold
 MEM = 0.5
 KNOT_RATIO = 3.0  # between the distances at which the mix and the scales are fitted
 # The priors' strengths. They were chosen, and not fitted.
-RIDGE = 15.0  # on the mix, in units of the best candidate's mean squared miss
+RIDGE = 30.0  # on the mix, in units of the best candidate's mean squared miss
 SCALE_WIDTH = 0.5  # of the normal prior on a scale's logarithm
 PRIOR_TESTS = 240.0  # the held-out readings that the normal law's quantile is worth
 SCORING_STEPS = 12

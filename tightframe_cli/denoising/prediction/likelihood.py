@@ -15,7 +15,7 @@ from tightframe_cli.denoising.prediction.variogram import Variogram
 # The priors are normal, but for the stretch's. They were chosen to cover usual variograms, and not fitted.
 PRIOR_MEANS = np.log([0.1, 0.5, 0.5, 0.3, 0.15, 0.03])
 PRIOR_WIDTHS = np.array([2.5, 2, 1.5, 2, 1.5, 2])
-STRETCH_WIDTH, STRETCH_FREEDOM = 0.35, 3  # of Student's law, whose tails allow axes in unlike units
+STRETCH_WIDTH, STRETCH_FREEDOM = 0.28, 3  # of Student's law, whose tails allow axes in unlike units
 LEAST_NUGGET = 1e-9  # keeps the matrices regular
 TRIAL_STEPS, MOST_STEPS = 4, 30
 SETTLED = 0.3  # twice the gain in log posterior below which a fit stops
