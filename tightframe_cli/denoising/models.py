@@ -12,6 +12,7 @@ from tightframe_cli.denoising.method import Blocking, Domain, Method
 from tightframe_cli.denoising.nonnegative import NeverNegative
 from tightframe_cli.denoising.observations import Signals
 from tightframe_cli.denoising.prediction.carrying import Carried
+from tightframe_cli.denoising.prediction.effort import Effort
 from tightframe_cli.denoising.prediction.method import Predicting
 from tightframe_cli.frames.frame import Frame
 
@@ -29,7 +30,7 @@ def _fit_model(domain: Domain, signals: Signals, separate: bool, frame: Callable
 
     @cache
     def alone() -> Method:
-        return Predicting(domain, adaptive(domain))
+        return Predicting(domain, adaptive(domain), Effort.for_columns(signals.count))
 
     def edge_aware() -> Method:
         return adaptive(replace(domain, places=None, covariates=None, errors=False))

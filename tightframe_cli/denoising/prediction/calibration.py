@@ -1,69 +1,24 @@
 """Mixing the candidate fills, and scaling their error bars, by how they predict readings that were held out.
 
-Readings are held out singly and in holes of many sizes. What is learned depends on the distance to the nearest reading,
-and on nothing about the targets that will be asked for.
+What is learned varies with the distance to the nearest reading. It does not depend on which targets are asked for.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from tightframe_cli.arrays import Floats, Indices, Mask
+from tightframe_cli.arrays import Floats
 from tightframe_cli.denoising.adaptive.mixing import minimize_on_simplex
-from tightframe_cli.denoising.prediction.fills import Filler, Fills, Readings
+from tightframe_cli.denoising.prediction.fills import Filler, Fills
+from tightframe_cli.denoising.prediction.holdout import Trial
 
-FOLDS = 10
-TESTS = 2000  # single readings that are predicted, and about as many in holes
-ALL_FOLDS_UP_TO = 400  # readings; with more, fewer folds give enough predictions
-HOLE_RATIO = 8  # between the readings in holes of one size and the next
-IN_HOLES = 0.15  # of the readings, in each fold
-MEM = 0.5
 KNOT_RATIO = 3.0  # between the distances at which the mix and the scales are fitted
-# The priors' strengths. They were chosen, and not fitted.
+# The priors' strengths. The ridge was fitted on soil, weather and made-up fields; the others were chosen.
 RIDGE = 30.0  # on the mix, in units of the best candidate's mean squared miss
 SCALE_WIDTH = 0.5  # of the normal prior on a scale's logarithm
 PRIOR_TESTS = 240.0  # the held-out readings that the normal law's quantile is worth
+FITTED = 5.0  # about so many parameters were fitted to the held-out readings too, which flatters the misses
 SCORING_STEPS = 12
-
-
-@dataclass(frozen=True, eq=False)
-class Trial:
-    """Predictions of held-out readings."""
-
-    fills: Fills
-    values: Floats  # (t,) the readings
-    leaks: Floats  # (c, t) each candidate's covariance with the reading's noise, which the clean values have seen
-    worth: Floats  # (t,) 1 for a single reading, and less in a hole, where the misses are alike
-
-    @classmethod
-    def run(cls, filler: Filler, readings: Readings, seed: int) -> "Trial":
-        known, tested, worth = zip(*folds(filler, len(readings.values), seed), strict=True)
-        fills = Fills.joined([filler(mask, readings.vertices[rows]) for mask, rows in zip(known, tested, strict=True)])
-        reached = np.isfinite(fills.reach)
-        fills, rows = fills.at(reached), np.concatenate(tested)[reached]
-        leaks = (fills.responses * readings.probes[rows].T).sum(axis=1) / max(1, readings.probes.shape[1])
-        return cls(fills, readings.values[rows], leaks, np.concatenate(worth)[reached])
-
-
-def folds(filler: Filler, n: int, seed: int) -> list[tuple[Mask, Indices, Floats]]:
-    """For each fold: which readings are known, which are predicted, and the worth of each prediction."""
-    rng, count = np.random.default_rng([seed, 3]), min(n, FOLDS, 2 + FOLDS * ALL_FOLDS_UP_TO // n)
-    shuffled, sizes = rng.permutation(n), HOLE_RATIO ** np.arange(1.0, np.log(n / 8) / np.log(HOLE_RATIO))
-    regions, found = [filler.regions(size) for size in sizes], []
-    turns = [rng.permutation(region.max() + 1) for region in regions]
-    for fold in range(count):
-        singles = shuffled[fold::FOLDS][: TESTS // count]
-        known, worth = np.ones(n, bool), np.zeros(n)
-        for region, turn in zip(regions, turns, strict=True):
-            holes = max(1, round(IN_HOLES / len(sizes) * len(turn)))
-            hidden = np.isin(region, turn[fold * holes : (fold + 1) * holes])
-            if hidden.mean() < 1 / (2 + len(sizes)):
-                rows = rng.permutation(np.flatnonzero(hidden))[: min(n, TESTS) // (count * len(sizes))]
-                known[hidden], worth[rows] = False, np.bincount(region[rows])[region[rows]] ** -0.5
-        worth[singles[known[singles]]] = 1
-        known[singles] = False
-        found.append((known, np.flatnonzero(worth), worth[worth > 0]))
-    return [fold for fold in found if fold[0].any() and len(fold[1])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,19 +39,18 @@ class Calibration:
     widening: float = 1.0  # of the intervals, for misses that are not normal
 
     @classmethod
-    def fit(cls, filler: Filler, readings: Readings, seed: int) -> "Calibration":
-        """From near to far, what is found at each distance is the prior for the next."""
-        trial = Trial.run(filler, readings, seed) if len(readings.values) > 2 else None
-        if trial is None or not len(reach := trial.fills.reach):
+    def fit(cls, filler: Filler, trial: Trial | None) -> "Calibration":
+        """From near to far, what is found at each distance enters the prior for the next."""
+        if trial is None:
             return cls(np.ones(1), filler.mix[None], filler.scales[None])
-        mixes, scales = [filler.mix], [filler.scales]
+        reach, mixes, scales = trial.fills.reach, [filler.mix], [filler.scales]
         first, last = np.quantile(reach[reach > 0] if reach.any() else [1.0], [0.3, 0.99])
         knots = np.geomspace(first, last, 1 + int(np.log(last / first) / np.log(KNOT_RATIO) + 0.5))
         misses, squares = trial.fills.candidates - trial.values, np.zeros(len(reach))
         for share in _shares(knots, reach):
             worth = share * trial.worth
-            mixes.append(mix := stacked(misses, trial.leaks, worth, MEM * mixes[-1] + (1 - MEM) * filler.mix))
-            missed = (mix @ misses) ** 2
+            mixes.append(mix := stacked(misses, trial.leaks, worth, (mixes[-1] + filler.mix) / 2))
+            missed = (mix @ misses) ** 2 * (1 + 2 * FITTED / trial.count)  # Akaike's final prediction error
             missed *= np.clip(1 + 2 * mix @ trial.leaks @ worth / (missed @ worth + 1e-300), 1, 2)
             scales.append(variance_scales(trial.fills.terms, missed, worth, scales[-1]))
             squares += share * missed

@@ -46,7 +46,8 @@ class Carried:
 
     def __call__(self, block: Observations) -> Denoised:
         found, sites, rows = self.inner(block), self.field.sites, self.targets.rows
-        signal, variance = _signal(found), np.zeros(found.estimate.shape)
+        signal = _signal(found)
+        variance: Floats = np.zeros(signal.shape)
         if found.rate is not None and found.rate_error is not None:
             variance = (found.rate_error / np.exp(signal)) ** 2
         elif found.error is not None:

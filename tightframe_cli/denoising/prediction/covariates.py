@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Sparse
+from tightframe_cli.denoising.prediction.neighbouring import neighbours_mean
 
 ROUNDS = 8
 CAUCHY = 2.385 / 0.6745  # median residuals: the width of Cauchy's weights that is 95% efficient under normal noise
@@ -62,13 +63,6 @@ class Effects:
     def variance(self, offsets: Floats) -> Floats:
         """(m, s): what the slopes' errors add where the covariates are by `offsets` (m, c) off those nearby."""
         return np.outer(abs(np.vecdot(offsets @ self.covariance, offsets)), self.variances)
-
-
-def neighbours_mean(weights: Sparse, values: Floats) -> Floats:
-    """Of `values` (n, s). A vertex without neighbours keeps its own."""
-    degrees = weights.sum(axis=1)[:, None]
-    first = values[:1]  # taken out so that a constant stays exact
-    return np.where(degrees > 0, first + weights @ (values - first) / np.where(degrees > 0, degrees, 1), values)
 
 
 def _fences(values: Floats) -> tuple[float, float]:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices, Mask
-from tightframe_cli.denoising.prediction.fills import Z95, Fills, Readings
+from tightframe_cli.denoising.prediction.effort import Effort
+from tightframe_cli.denoising.prediction.fills import Z95, Fills
 from tightframe_cli.denoising.prediction.likelihood import fit_field, fit_variogram
 from tightframe_cli.denoising.prediction.neighbourhoods import AT_ONCE, Kriged, Neighbourhoods
 from tightframe_cli.denoising.prediction.patches import Patches
 from tightframe_cli.denoising.prediction.pyramid import Pyramid, standardized
+from tightframe_cli.denoising.prediction.readings import Readings
 from tightframe_cli.denoising.prediction.sampling import SamplingEffect
 from tightframe_cli.denoising.prediction.variogram import Variogram
 from tightframe_cli.denoising.prediction.warping import Warp
@@ -29,16 +31,18 @@ class Field:
     warp: Warp
     sampling: SamplingEffect | None
     pyramid: Pyramid  # of the readings' stretched points
+    exact: bool
 
     @classmethod
-    def fit(cls, readings: Readings, points: Floats) -> "Field":
+    def fit(cls, readings: Readings, points: Floats, effort: Effort) -> "Field":
         points = standardized(points, readings.vertices)
         sites, values = points[readings.vertices], readings.values
-        patches, variogram = fit_field(sites, readings.weights, values[:, None])
+        patches, variogram = fit_field(sites, readings.weights, values[:, None], effort)
         if (warp := likeliest_warp(patches, variogram, values)).bend:
             variogram = fit_variogram(patches, warp(values)[:, None], variogram)
-        sampling = SamplingEffect.find(patches, variogram, sites, warp(values))
-        return cls(readings, points, variogram, warp, sampling, Pyramid.of(sites @ variogram.stretch))
+        sampling = SamplingEffect.find(patches, variogram, sites, warp(values)) if effort.sampling else None
+        pyramid = Pyramid.of(sites @ variogram.stretch)
+        return cls(readings, points, variogram, warp, sampling, pyramid, len(sites) <= effort.exact_up_to)
 
     @property
     def mix(self) -> Floats:
@@ -54,7 +58,7 @@ class Field:
     def __call__(self, known: Mask, targets: Indices) -> Fills:
         readings, stretch = self.readings, self.variogram.stretch
         sites = self.points[readings.vertices] @ stretch
-        around = Neighbourhoods.of(self.variogram, sites, readings.weights, self.pyramid, known)
+        around = Neighbourhoods.of(self.variogram, sites, readings.weights, None if self.exact else self.pyramid, known)
         responses = readings.responses[:, : 0 if known.all() else None]
         values, clean = readings.values, readings.clean
         roughness = readings.roughness / (readings.roughness.mean() or 1)

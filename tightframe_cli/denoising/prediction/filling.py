@@ -8,14 +8,15 @@ import scipy.sparse as sp
 
 from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
 from tightframe_cli.denoising.adaptive.smoother import cap_degrees
-from tightframe_cli.denoising.prediction.fills import Z95, Fills, Readings
+from tightframe_cli.denoising.prediction.fills import Z95, Fills
+from tightframe_cli.denoising.prediction.neighbouring import WIDE, steps_from
+from tightframe_cli.denoising.prediction.readings import Readings
 from tightframe_cli.denoising.prediction.solvers import conjugate_gradients, factorised
-from tightframe_cli.graphs.cells import cells_around, contract
+from tightframe_cli.graphs.cells import cells_around
 from tightframe_cli.graphs.graph import at_edges, with_data
 
 TENSION = 0.2  # the weight of slope beside curvature, lest the noise in a slope be carried across a wide gap
-WIDE = 3  # steps from a reading, from which on a gap is in a wide hole
-RIM = 7  # steps into the readings around it
+RIM = 7  # steps into the readings around a wide hole
 STIFFEST = 10.0  # λ on the rim. It was fitted, with the next, on holes in slopes and in waves
 STIFFER = 10.0  # times as much for one candidate: a slope has no curvature, so it bears far more smoothing
 WIDEST_FRONT = 2000  # gaps at one distance from the readings, up to which a system is factorised
@@ -24,9 +25,9 @@ SHARPENINGS = 2
 
 @dataclass(frozen=True, eq=False)
 class AlongEdges:
-    """Four candidates: the fill of the readings that has the least slope, and three of the clean values.
+    """Five candidates: the fill of the readings that has the least slope, and four of the clean values.
 
-    Those have the least slope, little curvature, and the least slope away from jumps.
+    Those have the least slope (with a stiff and a soft rim), little curvature, and the least slope away from jumps.
     """
 
     readings: Readings
@@ -152,21 +153,6 @@ class Gaps:
         if len(self.free):
             moved[self.free] -= self.solve(hessian, gradient)
         return moved
-
-
-def steps_from(weights: Sparse, sources: Indices, limit: float = np.inf) -> Floats:
-    """Each vertex's number of edges to the nearest source; infinite beyond the limit."""
-    return np.asarray(sp.csgraph.dijkstra(weights, indices=sources, min_only=True, unweighted=True, limit=limit))
-
-
-def among_readings(weights: Sparse, observed: Mask) -> Sparse:
-    """A graph on the observed vertices, which bridges narrow gaps and no wide holes."""
-    if observed.all():
-        return weights
-    vertices = np.flatnonzero(observed)
-    near = sp.diags_array(1.0 * np.isfinite(steps_from(weights, vertices, WIDE - 1)))
-    bridges = (near @ weights @ near).tocsr()
-    return contract(bridges, cells_around(bridges, vertices), len(vertices))
 
 
 def _at_vertices(values: Floats, vertices: Indices, n: int) -> Floats:

@@ -1,4 +1,4 @@
-"""What a way of filling is given, and what it returns. Values are in units of the readings' spread."""
+"""What every way of filling returns. Values are standardized, as the readings are."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -8,20 +8,6 @@ import numpy as np
 from tightframe_cli.arrays import Floats, Indices, Mask
 
 Z95 = 1.959964  # the normal law's 97.5% quantile
-
-
-@dataclass(frozen=True, eq=False)
-class Readings:
-    """One column's readings and what the denoiser made of them, in an order that the rows' order does not affect."""
-
-    vertices: Indices  # (k,)
-    values: Floats  # (k,) with outliers drawn in
-    weights: Floats  # (k,) whose inverses have the mean 1
-    clean: Floats  # (k,) the denoised values
-    variance: Floats  # (k,) of their errors
-    roughness: Floats  # (k,) their squared differences from the mean of their neighbours
-    probes: Floats  # (k, p) random changes of the values, of the noise's size
-    responses: Floats  # (k, p) the changes of `clean` that these cause
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tightframe_cli.arrays import Floats
+from tightframe_cli.denoising.prediction.effort import Effort
 from tightframe_cli.denoising.prediction.patches import Patches, diagonals
 from tightframe_cli.denoising.prediction.variogram import Variogram
 
@@ -22,12 +23,12 @@ SETTLED = 0.3  # twice the gain in log posterior below which a fit stops
 UNLIKE = 4.0  # a ratio of lengths along two axes, beyond which they may be in unlike units
 
 
-def fit_field(points: Floats, weights: Floats, values: Floats) -> tuple[Patches, Variogram]:
+def fit_field(points: Floats, weights: Floats, values: Floats, effort: Effort) -> tuple[Patches, Variogram]:
     """The variogram of the columns of `values` (n, s), which are independent draws of one field."""
-    patches = Patches.of(points, weights, np.eye(points.shape[1]))
+    patches = Patches.of(points, weights, np.eye(points.shape[1]), effort)
     variogram = fit_variogram(patches, values)
     if patches.shape[0] > 1 and np.linalg.cond(variogram.stretch) > UNLIKE:
-        patches = Patches.of(points, weights, variogram.stretch)
+        patches = Patches.of(points, weights, variogram.stretch, effort)
         variogram = fit_variogram(patches, values, variogram)
     return patches, variogram
 

@@ -1,7 +1,6 @@
 """A method that knows the signal at its readings, extended to gaps and places, with covariates and error bars."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -10,8 +9,9 @@ from tightframe_cli.denoising.method import Blocking, Denoised, Domain, Method
 from tightframe_cli.denoising.observations import Observations
 from tightframe_cli.denoising.prediction.column import predict
 from tightframe_cli.denoising.prediction.covariates import Effects
-from tightframe_cli.denoising.prediction.filling import among_readings
+from tightframe_cli.denoising.prediction.effort import Effort
 from tightframe_cli.denoising.prediction.fills import Z95
+from tightframe_cli.denoising.prediction.neighbouring import among_readings
 from tightframe_cli.denoising.prediction.targets import Targets
 from tightframe_cli.execution import parallel
 
@@ -20,6 +20,7 @@ from tightframe_cli.execution import parallel
 class Predicting:
     domain: Domain
     inner: Method
+    effort: Effort
 
     @property
     def blocking(self) -> Blocking:
@@ -28,21 +29,23 @@ class Predicting:
         return replace(self.inner.blocking, width=min(self.inner.blocking.width, for_places.width))
 
     def __call__(self, block: Observations) -> Denoised:
-        domain, columns = self.domain, range(block.values.shape[1])
+        domain = self.domain
         if domain.covariates is None and not domain.errors and domain.places is None and block.observed.all():
             return self.inner(block)
         targets = Targets.of(domain)
         trend, trend_variance = self._trend(block, targets)
         block = replace(block, values=block.values - trend[: domain.graph.size])
         found = self.inner(block)
-        one = partial(_column, domain, targets, block, found)
-        estimate, variance, below, above = np.stack(parallel.map_all(one, columns), axis=-1)
-        estimate, trend_variance = estimate + trend[targets.rows], trend_variance[targets.rows]
+
+        def one(column: slice) -> Floats:
+            return predict(domain, targets, self.effort, block.columns(column), found.columns(column))
+
+        estimate, error, below, above = np.stack(parallel.map_all(one, parallel.slices(len(found.sigma), 1)), axis=-1)
+        estimate, trend_error = estimate + trend[targets.rows], np.sqrt(trend_variance[targets.rows])
         if not domain.errors:
             return replace(found, estimate=estimate)
-        below, above = (np.sqrt(side**2 + Z95**2 * trend_variance) for side in (below, above))
-        error = np.sqrt(variance + trend_variance)
-        return replace(found, estimate=estimate, error=error, lower=estimate - below, upper=estimate + above)
+        lower, upper = estimate - np.hypot(below, Z95 * trend_error), estimate + np.hypot(above, Z95 * trend_error)
+        return replace(found, estimate=estimate, error=np.hypot(error, trend_error), lower=lower, upper=upper)
 
     def _trend(self, block: Observations, targets: Targets) -> tuple[Floats, Floats]:
         """The covariates' effect at all vertices and places, and the variance of its error."""
@@ -56,8 +59,3 @@ class Predicting:
                 trend[:, column] = (targets.covariates - targets.covariates[seen].mean(axis=0)) @ effects.slopes[:, 0]
                 variance[:, column] = effects.variance(targets.covariate_offsets)[:, 0]
         return trend, variance
-
-
-def _column(domain: Domain, targets: Targets, block: Observations, found: Denoised, column: int) -> Floats:
-    which = slice(column, column + 1)
-    return predict(domain, targets, block.columns(which), found.columns(which))

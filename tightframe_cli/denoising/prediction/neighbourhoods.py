@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
 from tightframe_cli.denoising.prediction.patches import diagonals
-from tightframe_cli.denoising.prediction.pyramid import EXACT_UP_TO, Cells, Pyramid
+from tightframe_cli.denoising.prediction.pyramid import Cells, Pyramid
 from tightframe_cli.denoising.prediction.variogram import Variogram
 from tightframe_cli.execution import parallel
 from tightframe_cli.graphs.graph import with_data
@@ -53,16 +53,15 @@ class Neighbourhoods:
 
     @classmethod
     def of(
-        cls, variogram: Variogram, points: Floats, weights: Floats, pyramid: Pyramid, known: Mask
+        cls, variogram: Variogram, points: Floats, weights: Floats, pyramid: Pyramid | None, known: Mask
     ) -> "Neighbourhoods":
-        """`order` is the tree order of all `points`, of which only the `known` ones are used."""
+        """Only the `known` points are used. The pyramid is that of all; without one, kriging is exact."""
         from scipy.spatial import cKDTree
 
-        order = pyramid.order
-        n, positions = len(points), np.flatnonzero(known[order])
-        exact, count = n <= EXACT_UP_TO, len(positions)
-        sizes = [] if exact else pyramid.sizes(RATIO, FEWEST)[1:]
-        levels = [np.arange(count), *(np.unique(positions.searchsorted(pyramid.starts(size))) for size in sizes)]
+        order = pyramid.order if pyramid else np.arange(len(points))
+        positions, count = np.flatnonzero(known[order]), int(known.sum())
+        boxes = [pyramid.starts(size) for size in pyramid.sizes(RATIO, FEWEST)[1:]] if pyramid else []
+        levels = [np.arange(count), *(np.unique(positions.searchsorted(starts)) for starts in boxes)]
         levels = [starts[starts < count] for starts in levels]
         starts = np.concatenate([starts + level * count for level, starts in enumerate(levels)])
         cells = Cells.of(points, weights, np.tile(order[positions], len(levels)), starts)
@@ -71,7 +70,7 @@ class Neighbourhoods:
         trees = [cKDTree(centres, balanced_tree=False, compact_nodes=False) for centres in parts]
         parents = starts.searchsorted(starts + count, "right") - 1
         inverse = None
-        if exact:
+        if pyramid is None:
             matrix = np.pad(-variogram(_squares(cells.centres, cells.centres)), (0, 1), constant_values=1)
             inverse = np.linalg.inv(matrix + np.diag(np.append(variogram.nugget * cells.noise, -1)))
         return cls(variogram, cells, scatter, trees, parents, inverse)

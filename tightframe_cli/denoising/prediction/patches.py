@@ -11,11 +11,11 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices
-from tightframe_cli.denoising.prediction.pyramid import EXACT_UP_TO, MOST_AXES, Cells, Pyramid
+from tightframe_cli.denoising.prediction.effort import Effort
+from tightframe_cli.denoising.prediction.pyramid import MOST_AXES, Cells, Pyramid
 from tightframe_cli.denoising.prediction.variogram import Variogram
 
 PATCH = 32  # cells
-MOST_PATCHES = 32  # for each size of cell, and twice as many of single readings
 RATIO = 4  # between the numbers of cells of one size and the next
 
 
@@ -27,12 +27,14 @@ class Patches:
     finest: int  # so many patches, at the start, are of single readings
 
     @classmethod
-    def of(cls, points: Floats, weights: Floats, stretch: Floats) -> "Patches":
+    def of(cls, points: Floats, weights: Floats, stretch: Floats, effort: Effort) -> "Patches":
         """The patches are compact in `points @ stretch`."""
         n, dimension = points.shape
         whole = np.arange(n), np.arange(n), 1
-        members, starts, finest = _layout(Pyramid.of(points @ stretch)) if n > EXACT_UP_TO else whole
-        cells, m = Cells.of(points, weights, members, starts), PATCH if n > EXACT_UP_TO else n
+        members, starts, finest = (
+            _layout(Pyramid.of(points @ stretch), effort.patches) if n > effort.exact_up_to else whole
+        )
+        cells, m = Cells.of(points, weights, members, starts), PATCH if n > effort.exact_up_to else n
         centres, pairs = cells.centres.T.reshape(dimension, -1, m), [(a, a) for a in range(dimension)]
         if dimension <= MOST_AXES:
             pairs = list(combinations_with_replacement(range(dimension), 2))
@@ -83,13 +85,13 @@ def diagonals(matrices: Floats) -> Floats:
     return np.asarray(np.einsum("...ii->...i", matrices))
 
 
-def _layout(pyramid: Pyramid) -> tuple[Indices, Indices, int]:
+def _layout(pyramid: Pyramid, most: int) -> tuple[Indices, Indices, int]:
     """The members and starts of the cells of all patches, and the number of patches of single readings."""
     members, lengths, counts = [], [], []
     for size in pyramid.sizes(RATIO, PATCH):
         bounds = np.append(pyramid.starts(size), len(pyramid.order))
         if (cells := len(bounds) - 1) >= PATCH:
-            counts.append(min(-(-cells // PATCH), MOST_PATCHES * (1 if size else 2)))
+            counts.append(min(-(-cells // PATCH), most * (1 if size else 2)))
             for first in np.linspace(0, cells - PATCH, counts[-1]).astype(int):
                 members.append(pyramid.order[bounds[first] : bounds[first + PATCH]])
                 lengths.append(np.diff(bounds[first : first + PATCH + 1]))

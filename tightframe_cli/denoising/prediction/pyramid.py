@@ -12,7 +12,6 @@ import scipy.sparse as sp
 
 from tightframe_cli.arrays import Floats, Indices, Sparse
 
-EXACT_UP_TO = 500  # readings, which need no cells
 KEY_BITS = 52  # so that a key is exact as a float
 MOST_AXES = 4  # along which boxes are split
 MOST_MEMBERS = 16  # a larger cell counts as so many readings of the field, which allows for the approximation

@@ -6,7 +6,7 @@ import numpy as np
 
 from tightframe_cli.arrays import Floats
 from tightframe_cli.denoising.method import Domain
-from tightframe_cli.denoising.prediction.covariates import neighbours_mean
+from tightframe_cli.denoising.prediction.neighbouring import neighbours_mean
 from tightframe_cli.graphs.metrics import embed
 from tightframe_cli.graphs.neighbours import nearest_among
 

@@ -1,23 +1,13 @@
-"""The error of a denoised value at its own reading."""
+"""The error of a denoised value at its own reading. Arrays have a row per vertex of `weights`."""
 
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Sparse
-from tightframe_cli.denoising.prediction.covariates import neighbours_mean
+from tightframe_cli.denoising.prediction.neighbouring import neighbours_mean
 from tightframe_cli.graphs.graph import at_edges, with_data
 
 POOLINGS = 3  # rounds of averaging with the neighbours, which steady what few probes measure
 JUMP = 2.5  # noise levels: a smaller step to a neighbour is taken for a slope
-
-
-def error_variance(
-    weights: Sparse, values: Floats, clean: Floats, levels: Floats, probes: Floats, responses: Floats, risk: float
-) -> Floats:
-    """The noise that the estimate lets through, its bias, and the chance of being on the wrong side of a jump.
-
-    Arrays have a row per vertex of `weights`; the probes and the responses to them are (n, p).
-    """
-    return smoothing_variance(weights, levels, probes, responses, risk) + jump_variance(weights, values, clean, levels)
 
 
 def smoothing_variance(weights: Sparse, levels: Floats, probes: Floats, responses: Floats, risk: float) -> Floats:
