@@ -24,13 +24,15 @@ def fit_default(domain: Domain, signals: Signals, separate: bool, frame: Callabl
 
 
 def _fit_model(domain: Domain, signals: Signals, separate: bool, frame: Callable[[], Frame]) -> Method:
+    effort = Effort.for_columns(signals.count)
+
     def adaptive(domain: Domain) -> Method:
         first = signals.read(slice(0, min(signals.count, Blocking.for_rows(domain.graph.size).width)))
         return Adaptive.on(domain, frame, usual=first.observed.any(axis=1))
 
     @cache
     def alone() -> Method:
-        return Predicting(domain, adaptive(domain), Effort.for_columns(signals.count))
+        return Predicting(domain, adaptive(domain), effort)
 
     def edge_aware() -> Method:
         return adaptive(replace(domain, places=None, covariates=None, errors=False))
@@ -38,6 +40,8 @@ def _fit_model(domain: Domain, signals: Signals, separate: bool, frame: Callable
     if counts := fit_counts(replace(domain, places=None), signals, separate, edge_aware):
         return Carried.of(domain, counts, signals)
     at_vertices = replace(domain, places=None)
-    if not separate and (joint := fit_joint(at_vertices, signals, lambda: Predicting(at_vertices, adaptive(domain)))):
+    if not separate and (
+        joint := fit_joint(at_vertices, signals, lambda: Predicting(at_vertices, adaptive(domain), effort))
+    ):
         return NeverNegative.around(Carried.of(domain, joint, signals), signals, together=True)
     return NeverNegative.around(alone(), signals, not separate)

@@ -36,6 +36,7 @@ class Calibration:
     knots: Floats  # (k,) increasing distances
     mixes: Floats  # (k, c) of the candidates
     scales: Floats  # (k, 4) of the variance's terms
+    nugget: float = 0.0  # the mean noise variance at the held-out readings, less its margin
     widening: float = 1.0  # of the intervals, for misses that are not normal
 
     @classmethod
@@ -52,19 +53,20 @@ class Calibration:
             mixes.append(mix := stacked(misses, trial.leaks, worth, (mixes[-1] + filler.mix) / 2))
             missed = (mix @ misses) ** 2 * (1 + 2 * FITTED / trial.count)  # Akaike's final prediction error
             missed *= np.clip(1 + 2 * mix @ trial.leaks @ worth / (missed @ worth + 1e-300), 1, 2)
-            scales.append(variance_scales(trial.fills.terms, missed, worth, scales[-1]))
+            scales.append(variance_scales(_weighted(trial.fills), missed, worth, scales[-1]))
             squares += share * missed
         found = cls(knots, np.array(mixes[1:]), np.array(scales[1:]))
         guess = found(trial.fills)
         side = np.where(trial.values < guess.estimate, guess.sides[0], guess.sides[1])
         ratios = np.sqrt(squares / (side**2 * (guess.variance + guess.noise) + 1e-300))
+        nugget = np.mean(guess.noise / trial.fills.noisiness) / (1 + 2 * np.sqrt(2 / trial.worth.sum()))
         trust = trial.worth.sum() / (trial.worth.sum() + PRIOR_TESTS)
         widening = np.quantile(ratios, 0.95, weights=trial.worth, method="inverted_cdf")
-        return cls(knots, found.mixes, found.scales, float(np.clip(widening, 0.5, 2) ** trust))
+        return cls(knots, found.mixes, found.scales, float(nugget), float(np.clip(widening, 0.5, 2) ** trust))
 
     def __call__(self, fills: Fills) -> Prediction:
         shares = _shares(self.knots, fills.reach)
-        terms = self.scales.T @ shares * fills.terms
+        terms = self.scales.T @ shares * _weighted(fills)
         estimate = np.sum(self.mixes.T @ shares * fills.candidates, axis=0)
         return Prediction(estimate, terms[2] + terms[3], terms[0] + terms[1], self.widening * fills.sides)
 
@@ -87,6 +89,10 @@ def variance_scales(terms: Floats, squares: Floats, worth: Floats, prior: Floats
         information = parts * worth @ parts.T / 2 + np.diag(SCALE_WIDTH**-2 + abs(gradient))
         logs += np.linalg.solve(information, gradient)
     return np.asarray(prior * np.exp(logs))
+
+
+def _weighted(fills: Fills) -> Floats:
+    return np.vstack([fills.terms[:2] * fills.noisiness, fills.terms[2:]])
 
 
 def _shares(knots: Floats, reach: Floats) -> Floats:

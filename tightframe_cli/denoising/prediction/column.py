@@ -32,11 +32,12 @@ def predict(domain: Domain, targets: Targets, effort: Effort, block: Observation
         readings = readings.distinct(targets.coordinates)
         filler = _filler(domain, targets, effort, readings, wanted)
         fills = filler(np.ones(len(readings.values), bool), wanted)
-        filled = Calibration.fit(filler, Trial.run(filler, readings, effort, domain.seed))(fills)
+        calibration = Calibration.fit(filler, Trial.run(filler, readings, effort, domain.seed))
+        filled = calibration(fills)
         variance = np.maximum(filled.variance, fills.floor)
         result[2:, wanted] = filled.sides * np.sqrt(variance + filled.noise)
-        if block.noise.sigma is not None:  # the noise is known, so the rest of the nugget is the signal's own
-            variance += np.maximum(filled.noise - np.mean(readings.levels**2), 0)
+        if block.noise.sigma is not None and (noise := np.mean(readings.levels**2)) <= calibration.nugget:
+            variance += filled.noise * (1 - noise / (calibration.nugget + 1e-300))  # the signal's own roughness
         result[:2, wanted] = filled.estimate, np.sqrt(variance)
         result[1:, wanted[np.isnan(filled.estimate) | (len(readings.values) < 2)]] = np.nan
     result *= scale.spread

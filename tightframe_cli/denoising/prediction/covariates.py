@@ -24,7 +24,8 @@ class Effects:
     @classmethod
     def fit(cls, weights: Sparse, covariates: Floats, values: Floats) -> "Effects":
         """By least squares, for each column of `values` (n, s)."""
-        return cls._solve(*(each - neighbours_mean(weights, each) for each in (covariates, values)))
+        shifted = (each - each[:1] for each in (covariates, values))  # so that a constant is exactly 0
+        return cls._solve(*(each - neighbours_mean(weights, each) for each in shifted))
 
     @classmethod
     def fit_robustly(cls, weights: Sparse, covariates: Floats, values: Floats, precisions: Floats) -> "Effects":

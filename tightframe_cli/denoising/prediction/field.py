@@ -65,7 +65,7 @@ class Field:
         effect = self.sampling.at_readings if self.sampling else 0 * values
         signed = around.cells.averaging @ np.column_stack([self.warp(values), values, clean, effect, responses])
         plain = around.cells.averaging @ np.column_stack(
-            [1 / readings.weights, (values - clean) ** 2, readings.variance, roughness]
+            [1 / readings.weights, readings.weights * (values - clean) ** 2, readings.variance, roughness]
         )
 
         def fill(part: slice) -> Fills:
@@ -78,8 +78,8 @@ class Field:
 
     def _fills(self, kriged: Kriged, sums: Floats, means: Floats, effect: Floats | float, responses: Floats) -> Fills:
         """From the kriged sums and the local means of the columns that `__call__` lists."""
-        (warped, raw, clean, usual_effect), (noise, residuals, floor, roughness) = sums[:4], means
-        nugget = self.variogram.nugget * noise
+        (warped, raw, clean, usual_effect), (noisiness, residuals, floor, roughness) = sums[:4], means
+        nugget = self.variogram.nugget * noisiness
         modelled, centre = nugget + kriged.variance, warped + effect - usual_effect
         mean, variance = self.warp.moments(centre, modelled)
         error = variance * kriged.variance / modelled
@@ -91,7 +91,8 @@ class Field:
         return Fills(
             np.vstack([mean, raw + shift, clean + shift, np.vecdot(shares, nearby)]),
             np.concatenate([np.zeros((2, *sums[4:].shape)), sums[None, 4:], local_responses]),
-            np.array([variance - error, residuals, error, error * roughness]),
+            np.array([(variance - error) / noisiness, residuals, error, error * roughness]),
+            noisiness,
             floor,
             abs(bounds - mean) / np.sqrt(variance + 1e-300),
             kriged.distances[:, 0],

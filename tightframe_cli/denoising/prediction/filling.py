@@ -61,27 +61,30 @@ class AlongEdges:
     def __call__(self, known: Mask, targets: Indices) -> Fills:
         readings, sources, n = self.readings, self.readings.vertices[known], self.weights.shape[0]
         steps, probed = steps_from(self.weights, sources), slice(0 if known.all() else None)
+        squares = readings.weights * (readings.values - readings.clean) ** 2
         given, runs, local = (
             _at_vertices(np.column_stack(columns)[known], sources, n)
             for columns in (
                 [readings.values, readings.probes[:, probed]],
                 [readings.clean, readings.responses[:, probed]],
-                [readings.values, (readings.values - readings.clean) ** 2, readings.variance, readings.roughness],
+                [readings.values, squares, readings.variance, readings.roughness, 1 / readings.weights],
             )
         )
         gaps = Gaps.of(self.weights, steps, np.zeros(n))
-        raw, residuals, floor, roughness = gaps.flattest(local, local)[targets].T
+        raw, residuals, floor, roughness, noisiness = gaps.flattest(local, local)[targets].T
         if (pulls := self._pulls(steps)).any():
             gaps = Gaps.of(self.weights, steps, pulls)
         flattest = gaps.flattest(runs, given)
         stiff = replace(gaps, pulls=gaps.pulls / STIFFER).flattest(runs, given) if pulls.any() else flattest
-        fills = stiff, flattest, gaps.straightest(flattest), gaps.sharpest(flattest, given)
+        start = np.where(steps[:, None] == 0, runs, flattest)  # the clean values know best where a jump is
+        fills = stiff, flattest, gaps.straightest(flattest), gaps.sharpest(start, given)
         stack, reach = np.array([fill[targets].T for fill in fills]), steps[targets]
-        usual, growth = local[sources].mean(axis=0), np.minimum(reach, n)  # as for a random walk, until calibrated
+        usual, growth = local[sources].mean(axis=0), 1 + np.log(reach.clip(1, n))  # as on a plane, until calibrated
         return Fills(
             np.where(np.isfinite(reach), np.vstack([raw, stack[:, 0]]), np.nan),
             np.concatenate([0 * stack[:1, 1:], stack[:, 1:]]),
             abs(np.array([np.full(len(reach), usual[1]), residuals, usual[3] * growth, roughness * growth])),
+            abs(noisiness),
             abs(floor),
             np.full((2, len(targets)), Z95),
             reach,

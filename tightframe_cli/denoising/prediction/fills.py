@@ -21,6 +21,7 @@ class Fills:
     candidates: Floats  # (c, m)
     responses: Floats  # (c, p, m) to the probes; p is 0 unless readings were held out
     terms: Floats  # (4, m): the nugget, the local residuals, the model's error, and that by the local roughness
+    noisiness: Floats  # (m,) the mean inverse weight of the readings nearby; the terms are for the weight 1
     floor: Floats  # (m,) the error variance of the clean values nearby
     sides: Floats  # (2, m) how far a 95% interval reaches down and up, in standard deviations
     reach: Floats  # (m,) the distance to the nearest reading; infinite if there is none

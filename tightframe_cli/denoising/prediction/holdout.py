@@ -1,6 +1,6 @@
 """Predicting readings that are held out, singly and in holes of many sizes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,6 +34,7 @@ class Trial:
         fills = Fills.joined([filler(mask, readings.vertices[rows]) for mask, rows in zip(known, tested, strict=True)])
         reached = np.isfinite(fills.reach)
         fills, rows = fills.at(reached), np.concatenate(tested)[reached]
+        fills = replace(fills, noisiness=1 / readings.weights[rows])
         leaks = np.mean(fills.responses * readings.probes[rows].T, axis=1)
         return (
             cls(len(readings.values), fills, readings.values[rows], leaks, np.concatenate(worth)[reached])

@@ -52,8 +52,8 @@ class Predicting:
         trend, variance = np.zeros((2, targets.count, block.values.shape[1]))
         if targets.covariates is not None:
             for column in np.flatnonzero(block.observed.any(axis=0)):
-                seen = block.observed[:, column]
-                weights = among_readings(self.domain.graph.weights, seen)
+                seen = np.flatnonzero(block.observed[:, column])
+                weights = among_readings(self.domain.graph.weights, block.observed[:, column])
                 values, precisions = block.values[seen, column], block.weights[seen, column]
                 effects = Effects.fit_robustly(weights, targets.covariates[seen], values, precisions)
                 trend[:, column] = (targets.covariates - targets.covariates[seen].mean(axis=0)) @ effects.slopes[:, 0]

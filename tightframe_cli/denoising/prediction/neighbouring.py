@@ -27,5 +27,4 @@ def among_readings(weights: Sparse, observed: Mask) -> Sparse:
 def neighbours_mean(weights: Sparse, values: Floats) -> Floats:
     """Of `values` (n, s). A vertex without neighbours keeps its own."""
     degrees = weights.sum(axis=1)[:, None]
-    first = values[:1]  # taken out so that a constant stays exact
-    return np.where(degrees > 0, first + weights @ (values - first) / np.where(degrees > 0, degrees, 1), values)
+    return np.where(degrees > 0, weights @ values / np.where(degrees > 0, degrees, 1), values)

@@ -8,8 +8,8 @@ from tightframe_cli.arrays import Floats, Indices
 from tightframe_cli.denoising.adaptive.mixing import probe_count
 from tightframe_cli.denoising.method import Denoised, Domain
 from tightframe_cli.denoising.observations import Observations
-from tightframe_cli.denoising.prediction.neighbouring import among_readings, neighbours_mean
-from tightframe_cli.denoising.prediction.uncertainty import jump_variance, smoothing_variance
+from tightframe_cli.denoising.prediction.neighbouring import among_readings
+from tightframe_cli.denoising.prediction.uncertainty import jump_variance, roughness, smoothing_variance
 
 DRAWN_IN = 3.0  # noise levels from its clean value, to which an outlier is moved: it still counts as a miss
 
@@ -39,7 +39,7 @@ class Readings:
     probes: Floats  # (k, p) random changes of the values, of the noise's size
     responses: Floats  # (k, p) the changes of `clean` that these cause
     variance: Floats  # of the errors of `clean`. This and the next are 0 unless error bars are wanted
-    roughness: Floats  # the squared differences of `clean` from its mean at the neighbours
+    roughness: Floats  # the mean squared steps of `clean` to the neighbours
 
     @classmethod
     def of(cls, domain: Domain, block: Observations, found: Denoised) -> tuple["Readings", Scale]:
@@ -64,10 +64,10 @@ class Readings:
         readings = cls(seen, values, weights, clean, levels, probes[:, used], responses[:, used], none, none)
         if domain.errors:
             edges = among_readings(domain.graph.weights, block.observed[:, 0])
-            variance = smoothing_variance(edges, levels, probes, responses, found.risk[0] / unit / unit)
+            risk = found.risk[0] - (0 if found.risk_margin is None else found.risk_margin[0])
+            variance = smoothing_variance(edges, levels, probes, responses, risk / unit / unit)
             variance += jump_variance(edges, values, clean, levels)
-            roughness = (clean - neighbours_mean(edges, clean[:, None])[:, 0]) ** 2
-            readings = replace(readings, variance=variance, roughness=roughness)
+            readings = replace(readings, variance=variance, roughness=roughness(edges, clean))
         return readings, Scale(scale.centre, unit if levels.any() else scale.spread)
 
     def distinct(self, coordinates: Floats | None) -> "Readings":

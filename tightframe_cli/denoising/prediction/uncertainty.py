@@ -7,26 +7,33 @@ from tightframe_cli.denoising.prediction.neighbouring import neighbours_mean
 from tightframe_cli.graphs.graph import at_edges, with_data
 
 POOLINGS = 3  # rounds of averaging with the neighbours, which steady what few probes measure
+COMMON = 0.25  # the share of the whole graph's mean in that average
 JUMP = 2.5  # noise levels: a smaller step to a neighbour is taken for a slope
 
 
 def smoothing_variance(weights: Sparse, levels: Floats, probes: Floats, responses: Floats, risk: float) -> Floats:
     """Wahba's (1983) posterior variance, σ² times the leverage, which allows for bias on average (Nychka 1988).
 
-    The squared responses give its shape, and their covariance with the probes its mean. Where the estimated risk is
-    clearly above that mean, the rest is further bias.
+    The squared responses give its shape, and their covariance with the probes its mean. Where `risk`, a lower bound on the
+    mean squared error, is above that mean, the rest is further bias.
     """
-    n, noise = len(levels), levels**2 + 1e-300
-    passed, leverage = (
-        np.mean(responses**2, axis=1, keepdims=True) / noise[:, None],
-        np.mean(probes * responses / noise[:, None]),
-    )
+    noise = levels**2 + 1e-100
+    pooled = np.column_stack([np.mean(responses**2, axis=1), 1 / noise])
     for _ in range(POOLINGS):
-        passed = (passed + neighbours_mean(weights, passed)) / 2
-    passed = 0.75 * passed[:, 0] + 0.25 * passed.mean()
-    variance = noise * np.clip(passed * np.clip(leverage / (passed.mean() + 1e-300), 1, 2), 1 / n, 1)
-    bias = np.nan_to_num(risk) / noise.mean() - np.sqrt(2 / n) - variance.mean() / noise.mean()
-    return np.asarray(variance + max(0, bias) * noise)
+        pooled = (pooled + neighbours_mean(weights, pooled)) / 2
+    usual = 1 / np.maximum(pooled[:, 1], 1 / noise.max())  # the noise nearby, by which precise readings count more
+    passed = np.minimum(pooled[:, 0] / usual, 1)
+    passed = (1 - COMMON) * passed + COMMON * passed.mean()
+    leverage = np.mean(probes * responses / noise[:, None])
+    variance = usual * np.maximum(passed * np.clip(leverage / (passed.mean() + 1e-100), 1, 2), 1 / len(noise))
+    bias = max(0, np.nan_to_num(risk) - variance.mean()) * usual / usual.mean()
+    return np.asarray(np.minimum(variance + bias, levels**2))
+
+
+def roughness(weights: Sparse, values: Floats) -> Floats:
+    """Each vertex's mean squared step to its neighbours."""
+    squares = weights.data * (at_edges(weights, values) - values[weights.indices]) ** 2
+    return np.asarray(with_data(weights, squares).sum(axis=1) / (weights.sum(axis=1) + 1e-300))
 
 
 def jump_variance(weights: Sparse, values: Floats, clean: Floats, levels: Floats) -> Floats:
