@@ -1,7 +1,7 @@
 """`scales`."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,20 @@ import numpy as np
 from tightframe_cli.api.arguments import Joined, builder_of, by_geometry, take_options
 from tightframe_cli.api.calls import library_call
 from tightframe_cli.api.job import Placement, Values
+from tightframe_cli.api.preparation import Observer
 from tightframe_cli.api.side_inputs import SideInputs
 from tightframe_cli.api.stages import Builder
 from tightframe_cli.arrays import Floats
+from tightframe_cli.denoising.counts.embedding import is_whole
+from tightframe_cli.denoising.counts.recognition import why_not_counts
+from tightframe_cli.denoising.counts.tally import tally
+from tightframe_cli.denoising.observations import Signals
 from tightframe_cli.errors import InputError
 from tightframe_cli.evaluation.scales import Spectra, Spectrometer, residuals, split_into_bands
 from tightframe_cli.execution import parallel
+from tightframe_cli.geometry import Geometry
 from tightframe_cli.graphs.graph import Graph
-from tightframe_cli.options import EstimatorOptions, FrameKind, Metric, Noise
+from tightframe_cli.options import EstimatorOptions, FrameKind, Method, Metric, Noise
 
 log = logging.getLogger(__name__)
 
@@ -60,27 +66,34 @@ class ScalesJob:
     """A frame with the columns that it is to measure."""
 
     spectrometer: Spectrometer
-    values: Values
+    signals: Signals
     placement: Placement
     depth: Floats | None  # by vertex, if the values are counts
     unit: str | None
 
     @classmethod
     def of(cls, builder: Builder, values: Values, noise: Noise | None, exposure: Floats | None) -> "ScalesJob":
-        SideInputs(exposure=exposure).check(builder, values.count)
+        side = SideInputs(exposure=exposure)
+        side.check(builder, values.count)
         if exposure is not None and noise == Noise.GAUSSIAN:
             raise InputError("--exposure is for counts, and has no effect with --noise gaussian; leave one out")
         stage = builder.build({FrameKind.SPECTRAL}, "scales")
         assert stage.spectral
-        graph = stage.graph.content
+        graph, geometry = stage.graph.content, builder.content
+        if isinstance(geometry, Geometry) and geometry.lonlat and not stage.graph.options:
+            graph = replace(graph, metric=Metric.HAVERSINE)  # the edges were given, and only their lengths need it
+        if isinstance(geometry, Geometry) and geometry.embedded:
+            log.warning("the geometry is an embedding; if it was made from these values, their p is too small")
         placement = Placement(values.positions[graph.order], values.rows)
-        depth = _depth(values, placement, noise, None if exposure is None else exposure[graph.order])
+        options = EstimatorOptions(Method.AUTO, noise=noise if exposure is None else Noise.POISSON)
+        signals = Observer(values, placement, options, side, graph).signals()
+        depth = _depth(signals, graph.size)
         spectrometer = Spectrometer.on(graph, stage.spectral.content, stage.spectral.options["laplacian"], builder.seed)
-        return cls(spectrometer, values, placement, depth, _unit(graph, getattr(builder.content, "unit", None)))
+        return cls(spectrometer, signals, placement, depth, _unit(graph, geometry.unit))
 
     def measure(self) -> Scales:
-        values = self.values
-        blocks = _blocks(values)
+        values = self.signals
+        blocks = parallel.slices(values.count, min(BLOCK // self.placement.count, WIDEST))
         found = Spectra.joined(
             list(parallel.ordered_map(self._spectra, map(self._read, blocks), len(blocks), "Columns"))
         )
@@ -90,13 +103,13 @@ class ScalesJob:
     def bands(self, column: int) -> Floats:
         """One column split into its bands, (bands, rows). They sum to it less its mean, or to its Pearson residuals."""
         values = self._read(slice(column, column + 1))
-        signal = residuals(values, self.depth)[0][:, 0]
+        signal = self.spectrometer.filled(*residuals(values, self.depth))[:, 0]
         if self.depth is None and signal.any():
             signal *= np.nanstd(values)
         return self.placement.to_rows(split_into_bands(self.spectrometer.frame, signal).T, np.nan).T
 
     def _read(self, block: slice) -> Floats:
-        return self.placement.to_vertices(self.values.read(block))
+        return self.signals.read(block).values
 
     def _spectra(self, values: Floats) -> Spectra:
         return self.spectrometer(values, self.depth)
@@ -122,39 +135,26 @@ def scales(geometry: Any, values: Any, **options: Any) -> Scales:
     return ScalesJob.of(builder, table, noise, None if exposure is None else exposure[:, 0]).measure()
 
 
-def _blocks(values: Values) -> list[slice]:
-    return parallel.slices(values.count, min(BLOCK // values.rows, WIDEST))
+def _depth(signals: Signals, vertices: int) -> Floats | None:
+    """What each vertex's counts are in proportion to, or None if the values are not judged as counts.
 
-
-def _depth(values: Values, placement: Placement, noise: Noise | None, exposure: Floats | None) -> Floats | None:
-    """What each vertex's counts are in proportion to, or None if the values are not judged as counts."""
-    demanded = noise == Noise.POISSON or exposure is not None
-    likely = (
-        noise != Noise.GAUSSIAN and values.times is None and (values.depth is not None or values.count >= DEPTH_FROM)
-    )
-    if not (demanded or likely):
-        return None
-    totals, has_gaps = np.zeros(len(placement.rows)), False
-    for block in _blocks(values):
-        counts = placement.to_vertices(values.read(block))
-        gaps = np.isnan(counts)
-        counts = np.where(gaps, 0, counts)
-        if (counts < 0).any() or (not demanded and (gaps.any() or (counts != np.rint(counts)).any())):
-            if demanded:
-                raise InputError(f"{values.source} has negative values, which are no counts; use --noise gaussian")
-            return None
-        totals, has_gaps = totals + counts.sum(axis=1), has_gaps or bool(gaps.any())
-    if exposure is not None:
-        if (unexposed := (exposure == 0) & (totals > 0)).any():
-            row = placement.rows[unexposed].min() + 1
-            raise InputError(f"row {row} of {values.source} has cases, but its --exposure is 0; mend one of the two")
+    The bar is lower than for `denoise`, since depth that is not allowed for would pass for structure in every column.
+    """
+    if signals.exposure is not None:
         log.info("Counts: judged against the exposure")
-        return exposure
-    if values.depth is None and (values.count == 1 or has_gaps):
-        log.info("Counts: judged without a depth, which needs --exposure or several columns without gaps")
-        return np.ones(len(totals))
-    log.info("Counts: judged after depth, the total of each row; --noise gaussian takes them as they are")
-    return totals if values.depth is None else placement.to_vertices(values.depth)
+        return signals.exposure
+    is_open = signals.noise.kind == Noise.AUTO
+    if signals.noise.kind == Noise.GAUSSIAN or (is_open and signals.depth is None and signals.count < DEPTH_FROM):
+        return None
+    if signals.depth is None and signals.count == 1:
+        raise InputError("--noise poisson needs a depth, which one column does not show; give --exposure")
+    if is_open and (signals.times is not None or not is_whole(signals.read(slice(0, 1)).values)):
+        return None
+    found = tally(signals, vertices)
+    if is_open and why_not_counts(found, stored_as_counts=True):
+        return None
+    log.info("Counts: judged after depth, from %s; --noise gaussian takes them as they are", found.source)
+    return found.depth
 
 
 def _unit(graph: Graph, of_coordinates: str | None) -> str | None:

@@ -57,7 +57,7 @@ class StructureTest:
             return np.zeros(values.shape[1])
         count, squares = observed.sum(axis=0), values * values
         sample = Sample(values, observed.astype(float), dot(squares, values) / count, dot(squares, squares) / count)
-        scores = [(cells.moran(there), cells.scan(there)) for cells, there in _descend(self.levels, sample)]
+        scores = [(cells.moran(there), cells.scan(there)) for cells, there in descend(self.levels, sample)]
         moran, scan = np.max(scores, axis=0)
         # Bonferroni's bound. It leaves out the factor 2 for up and down, which the windows' overlap makes up for.
         windows = sum(len(level.cells.sizes) for level in self.levels)
@@ -88,7 +88,7 @@ def _coarsenings(weights: Sparse, rng: np.random.Generator) -> Iterator[Level]:
         sizes = merged
 
 
-def _descend(levels: Sequence[Level], sample: Sample) -> Iterator[tuple[CellGraph, Sample]]:
+def descend(levels: Sequence[Level], sample: Sample) -> Iterator[tuple[CellGraph, Sample]]:
     """A sample on the first of the levels, as each of them sees it."""
     yield levels[0].cells, sample
     for finer, level in pairwise(levels):
@@ -114,7 +114,7 @@ def _largest_of_noise(levels: Sequence[Level], rng: np.random.Generator) -> Floa
         within_cells = 2 * rng.standard_gamma((sizes.sum() - len(sizes)) / 2, DRAWS)
         sums /= np.sqrt((dot(sums, sums) + within_cells) / sizes.sum())
         noise = Sample(sums, np.ones_like(sizes), np.zeros(DRAWS), np.full(DRAWS, 3.0))
-        scores = [cells.moran(there) for cells, there in _descend(levels[large:], noise)]
+        scores = [cells.moran(there) for cells, there in descend(levels[large:], noise)]
     score = np.maximum(scores[0], -10)
     for coarser, finer in pairwise(levels[large::-1]):
         shared = min(coarser.cells.variance / finer.cells.variance, 1)

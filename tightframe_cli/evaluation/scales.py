@@ -9,12 +9,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from tightframe_cli.arrays import Floats, Mask, Sparse
-from tightframe_cli.evaluation.autocorrelation import StructureTest
+from tightframe_cli.evaluation.autocorrelation import StructureTest, descend
+from tightframe_cli.evaluation.moran import Sample
 from tightframe_cli.evaluation.wavelengths import Wavelengths
 from tightframe_cli.frames.spectral import SpectralFrame
 from tightframe_cli.graphs.graph import Graph, laplacian
 from tightframe_cli.options import Laplacian
 
+PRIOR_VALUES = 100  # the weight of the coarser mean in a cell's, when gaps are filled
 MARGIN = 2.0  # standard deviations of a band's energy under noise, within which it counts as noise
 
 
@@ -60,7 +62,7 @@ class Spectrometer:
         varies = signals.any(axis=0)
         log_p = np.where(varies, self.test.log_p(tested, observed | ~observed.any(axis=0)), 0)
 
-        coefficients = self.frame.analyze(signals).reshape(-1, *signals.shape)
+        coefficients = self.frame.analyze(self.filled(signals, observed)).reshape(-1, *signals.shape)
         energy = np.einsum("kij,kij->jk", coefficients, coefficients, dtype=float)
         freedom = np.broadcast_to(observed.T @ (self.frame.atom_norms.reshape(-1, len(values)) ** 2).T, energy.shape)
         freedom = np.maximum(freedom - np.eye(1, energy.shape[1]), 1e-9)  # the mean was taken out of the first band
@@ -68,6 +70,27 @@ class Spectrometer:
         length = self._length(energy, noise, freedom, coefficients[0])
         total = np.where(varies, energy.sum(axis=1), np.nan)[:, None]
         return Spectra(energy / total, noise / total, np.where(varies, length, np.nan), log_p)
+
+    def filled(self, signals: Floats, observed: Mask) -> Floats:
+        """With a smooth local mean in the gaps, whose outlines would otherwise show in every band.
+
+        This is pull-push interpolation (Gortler et al. 1996) on the test's coarsenings. Each cell's mean is shrunk
+        to that of the next coarser level, so that little noise is carried into the gaps.
+        """
+        if observed.all():
+            return signals
+        levels = self.test.levels
+        samples = (
+            list(descend(levels, Sample(signals, observed.astype(float), np.zeros(0), np.zeros(0)))) if levels else []
+        )
+        means: Floats | float = 0.0
+        for level, (cells, sample) in zip(levels[::-1], samples[::-1], strict=True):
+            roots = np.sqrt(cells.sizes)
+            means = (sample.sums * roots + PRIOR_VALUES * means) / (sample.observed * cells.sizes + PRIOR_VALUES)
+            degrees = cells.links.sum(axis=1)[:, None]
+            means = means + (cells.links @ means - degrees * means) / np.maximum(1.5 * degrees, 1e-300)
+            means = level.gather.T @ (means * roots) / (level.gather.T @ roots)
+        return np.where(observed, signals, means)
 
     def _length(self, energy: Floats, noise: Floats, freedom: Floats, coarsest: Floats) -> Floats:
         """The geometric mean of the bands' lengths, weighted by their clear excess; without any, the likeliest band."""
