@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import resource
 import sys
 from functools import partial
 from pathlib import Path
@@ -92,6 +93,19 @@ def test_a_failure_while_writing_leaves_the_old_output(name, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         read(name, name + selector, output=f"r{name}")
     assert (sorted(os.listdir()), Path(f"r{name}").read_text()) == (before, "old")
+
+
+@pytest.mark.parametrize("name", ["a.nc", "classic.nc", "a.gpkg", "a.shp", "a.geojson", "a.tif"])
+def test_a_full_disk_is_an_error_and_leaves_no_output(name):
+    save, selector, _ = WITH_IDS.get(name, (files.save_raster, "", None))
+    read(save(name), name + selector, output=f"whole-{name}")
+    before, limits = sorted(os.listdir()), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize(f"whole-{name}") - 200, limits[1]))
+    try:
+        message = refusal(name, name + selector, output=f"r{name}")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert ("cannot be written" in message, sorted(os.listdir())) == (True, before)
 
 
 @pytest.mark.parametrize(("name", "library", "extra"), [("a.gpkg", "pyogrio", "gis"), ("a.gml", "networkx", "network")])

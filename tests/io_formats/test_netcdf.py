@@ -92,7 +92,7 @@ def test_clouds_are_filled_and_land_stays_masked(tool):
         assert clean["sst"].isnull().sum() == (land[:, None] | cloud).sum()
     assert_array_equal(np.isnan(estimate), np.tile(land[:, None], DAYS))
     assert mse(estimate[~land], TRUTH[~land, None] + np.arange(DAYS)) < 0.25
-    found = read("clean.nc", "clean.nc::sst_denoised", "estimate")
+    found = read("clean.nc", role="estimate")
     assert (found.names, found.cells.shape) == (DATES, (N - 6, DAYS))
     assert_allclose(np.sort(found.fields["error"], axis=None), np.sort(error[~land], axis=None))
 
@@ -169,6 +169,19 @@ def test_plain_matrices_are_read_as_in_any_hdf5_file():
     assert_array_equal(read("a.nc").geometry.points, points)
     save_netcdf("b.nc", **PLACES, features=("station d", points), t=("station", NOISY))
     assert_array_equal(read("b.nc::features", "b.nc::t").geometry.points, points)
+
+
+def test_a_coordinate_that_is_the_value_is_no_coordinate():
+    save_netcdf("a.nc", x=("n", LON), y=("n", NOISY))
+    for geometry in ("a.nc", "a.nc::x"):
+        assert_array_equal(read(geometry, "a.nc::y").geometry.points, LON[:, None])
+    save_netcdf("b.nc", x=("n d", SERIES), y=("n", NOISY))
+    assert_array_equal(read("b.nc::x", "b.nc::y").geometry.points, SERIES)
+
+
+def test_the_ids_are_those_that_the_other_input_has():
+    save_stations(order=ROWS[::-1], station=("station", ROWS), code=("station", IDS[::-1]))
+    assert_array_equal(read(save_places(), "stations.nc::temp").cells, SERIES)
 
 
 def test_what_cannot_be_one_table_is_refused_with_its_cause():

@@ -1,6 +1,8 @@
 """Writing a result in the format that its name asks for."""
 
-from collections.abc import Iterable
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -61,9 +63,21 @@ def write_result(
             write_npy(path, header, blocks)
         else:
             module, function, extra = WRITERS[format]
-            with needing(extra, f"writing a .{format} file"):
+            with needing(extra, f"writing a .{format} file"), _library_errors(output):
                 write = getattr(import_module(f"{__package__}.writers.{module}"), function)
                 write(Output(output, format, path, template), header, blocks)
+
+
+@contextmanager
+def _library_errors(output: str) -> Iterator[None]:
+    """These libraries have errors of their own for a full disk, and for a name that their format cannot hold."""
+    try:
+        yield
+    except Exception as error:
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        if not frame.f_globals.get("__name__", "").startswith(("netCDF4", "networkx", "pyogrio", "rasterio")):
+            raise
+        raise InputError(f"{output} cannot be written: {error}; check the disk, or write CSV or HDF5") from None
 
 
 def write_arrays(output: str, **arrays: NDArray[Any]) -> None:

@@ -37,7 +37,7 @@ def read_anndata(request: Request, stack: ExitStack) -> Contents:
     parts |= {key: cache(partial(_part, file, key, obs, genes.get(key))) for key in keys if key in file}
 
     titles = [column.name for column in obs.columns]
-    denoised = [key for key in ("layers/denoised", "obsm/denoised") if key in parts]
+    denoised: list[str] = [key for key in ("layers/denoised", "obsm/denoised") if key in parts]
     denoised += ["obs/*_denoised"] * any(title.endswith("_denoised") for title in titles)
     classified = [title.removesuffix("_labelled") + "_predicted" for title in titles if title.endswith("_labelled")]
     listed = ",".join(f'"{title}"' for title in classified if title in titles)

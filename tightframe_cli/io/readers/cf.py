@@ -9,8 +9,10 @@ import netCDF4
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices, Texts
+from tightframe_cli.geometry import Rows
 from tightframe_cli.io.classes import as_texts
 from tightframe_cli.io.hdf5 import decoded
+from tightframe_cli.io.ids import is_distinct, shares
 from tightframe_cli.io.table import Cells, Column, Unreadable
 
 EPOCH = "days since 1970-01-01"
@@ -38,11 +40,10 @@ def axes_of(variable: Any, candidates: list[Any]) -> list[Any]:
     listed = [variable.name, *attribute(variable, "coordinates").split(), *variable.dimensions]
     ranked = sorted(candidates, key=lambda each: (each.name not in listed, each.ndim))
     found = {role_of(each) or each.name: each for each in reversed(ranked) if each.ndim}
-    if {"lon", "lat"} <= found.keys():
-        return [found["lon"], found["lat"]]
-    axes = [found["x"], found["y"]] if {"x", "y"} <= found.keys() else []
-    is_solid = axes and "z" in found and found["z"] is not variable and found["z"].dimensions == axes[0].dimensions
-    return [*axes, found["z"]] if is_solid else axes
+    pairs = ([found[a], found[b]] for a, b in (("lon", "lat"), ("x", "y")) if a in found and b in found)
+    axes = next(([a, b] for a, b in pairs if a.ndim == b.ndim == 1 or a.dimensions == b.dimensions), [])
+    z = found.get("z", variable) if axes and role_of(axes[0]) == "x" else variable
+    return [*axes, z] if z is not variable and z.dimensions == axes[0].dimensions == axes[1].dimensions else axes
 
 
 def clock_of(dimension: Any, variables: list[Any]) -> Any:
@@ -61,29 +62,27 @@ def steps_of(
     steps, clock = np.arange(len(dimension)), clocks.get(dimension)
     if clock is None or (times := read(clock)).dtype == object:
         ids = column_of(clock) if clock is not None else ids_of(dimension, variables)
-        return steps, ids and as_texts(ids.read()), None
+        return steps, ids.texts if ids else None, None
     times = times[steps := np.argsort(times)].astype(np.float64)
     if not (np.diff(times) > 0).all():
         raise Unreadable(f"has a {dimension.name} that is missing or repeated; mend it or drop it", missed=True)
     units, calendar = attribute(clock, "units"), attribute(clock, "calendar") or "standard"
     if not re.match(r"(?i)(day|hour|minute|(milli|micro)?second)s? since -?0*[1-9]", units):  # months vary in length
         return steps, as_texts(times), times
-    dates = netCDF4.num2date(times, units, calendar)
+    dates: Any = netCDF4.num2date(times, units, calendar)
     names = [date.isoformat() for date in dates]
     names = [name[:-9] for name in names] if all(name.endswith("T00:00:00") for name in names) else names
     return steps, np.array(names, object), np.asarray(netCDF4.date2num(dates, EPOCH, calendar), np.float64)
 
 
-def ids_of(dimension: Any, variables: list[Any]) -> Column | None:
-    """By cf_role, or else the dimension's own variable, or else one whose name says that it identifies."""
+def ids_of(dimension: Any, variables: list[Any], other: Rows | None = None) -> Column | None:
+    """The variable that has the other input's ids, or else the first that is distinct among those that may be ids."""
     along = [each for each in variables if dimensions_of(each) == [dimension] and not role_of(each)]
-    found = [each for each in along if attribute(each, "cf_role")] + [
-        each for each in along if each.name == dimension.name
-    ]
-    for last in ("id", "name"):
-        pattern = rf"(?i)(({re.escape(dimension.name)}|station|site)_?)?{last}s?|station|site"
-        found += [each for each in along if re.fullmatch(pattern, each.name)]
-    return column_of(found[0]) if found else None
+    found = [each for each in along if attribute(each, "cf_role") or each.name == dimension.name]
+    found += [each for each in along if re.fullmatch(r"(?i)(.*_|station|site)?(id|name)s?|station|site", each.name)]
+    own, texts = [*map(column_of, found)], [column_of(each) for each in along if each.dtype in (str, "S1")]
+    shared = (column for column in own + texts if other and shares(column.texts, other))
+    return next(shared, None) or next((column for column in own if is_distinct(column.read())), None)
 
 
 def dimensions_of(variable: Any) -> list[Any]:

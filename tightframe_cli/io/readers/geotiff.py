@@ -36,7 +36,12 @@ def read_geotiff(request: Request, stack: ExitStack) -> Table:
     x, y, affine = np.arange(raster.width), np.arange(raster.height), raster.transform
     if not (affine.b or affine.d):
         x, y = (affine.c + affine.a * (x + 0.5)).round(9), (affine.f + affine.e * (y + 0.5)).round(9)
-    labels = {"index": cell_ids(x, y, rows), "names": names, "times": times, "unit": raster.units[0] or None}
+    labels: dict[str, Any] = {
+        "index": cell_ids(x, y, rows),
+        "names": names,
+        "times": times,
+        "unit": raster.units[0] or None,
+    }
     labels["geometry"] = partial(_centres, raster, rows)
     if request.purpose == "estimate":  # a result's bands are told apart by their names, as a table's columns are
         return Table(len(rows), [*map(Column.of, names, cells[rows].T)], labels["index"], geometry=labels["geometry"])

@@ -6,6 +6,7 @@ import re
 from contextlib import ExitStack
 
 import numpy as np
+import pandas as pd
 import trimesh
 
 from tightframe_cli.errors import InputError
@@ -28,14 +29,14 @@ def read_mesh(request: Request, stack: ExitStack) -> Table:
             raise InputError(f"{source.name} counts its faces' corners backwards, part by part; save it as PLY")
     kind = None if format == "obj" and b"\nf " not in data else "mesh"
     mesh = trimesh.load(io.BytesIO(data), format, force=kind, process=False, maintain_order=True, skip_materials=True)
-    _, first, merged = np.unique(mesh.vertices + 0, axis=0, return_index=True, return_inverse=True)
-    kept, faces = np.sort(first), getattr(mesh, "faces", np.empty((0, 3), int))
+    merged = pd.DataFrame(mesh.vertices + 0).groupby([0, 1, 2], sort=False, dropna=False).ngroup().to_numpy()
+    kept = np.flatnonzero(np.diff(np.maximum.accumulate(merged), prepend=-1))
+    points, faces = np.asarray(mesh.vertices)[kept], merged[getattr(mesh, "faces", np.empty((0, 3), int))]
     declared = re.search(rb"OFF\s+\d+\s+(\d+)", data[:4096]) if format == "off" else None
     if not len(kept) or (declared and len(faces) < int(declared[1])):
         raise ValueError("it has no vertices, or fewer faces than it declares")
-    if len(kept) < len(merged) and (request.purpose == "geometry" or (request.other and source.claimed)):
+    if len(kept) < len(merged) and (request.purpose == "geometry" or source.claimed):
         log.info("Merged: %s repeated vertices", f"{len(merged) - len(kept):,}")
-    points, faces = np.asarray(mesh.vertices)[kept], np.searchsorted(kept, first)[merged.ravel()][faces]
     columns = [*map(Column.of, "xyz", points.T)]
     if mesh.visual.kind == "vertex" and len(colours := mesh.visual.vertex_colors):
         columns += map(Column.of, ("red", "green", "blue"), colours[kept].T)

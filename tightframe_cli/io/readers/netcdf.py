@@ -16,6 +16,7 @@ from tightframe_cli.geometry import Geometry, Rows
 from tightframe_cli.io.hdf5 import decoded
 from tightframe_cli.io.readers import cf
 from tightframe_cli.io.readers.grids import cell_ids, check_size, observed_rows
+from tightframe_cli.io.selectors import patterns_of
 from tightframe_cli.io.stores import REMEDY
 from tightframe_cli.io.table import Cells, Contents, Purpose, Request, Table, Unreadable, array_table
 
@@ -66,9 +67,9 @@ def read_netcdf(request: Request, stack: ExitStack) -> Contents:
     inputs = {key.rpartition("_")[0] for key in results}
     if not results and "tightframe" in dataset.ncattrs():  # a result that is no copy
         results = [key for key in data if not any(key.startswith(f"{other}_") for other in data)]
+    firsts = ([key for key, each in variables.items() if cf.role_of(each) == role] for role in ("lon", "x"))
     defaults: dict[Purpose, list[str]] = {
-        "geometry": [key for key, each in variables.items() if cf.role_of(each) == "lon"]
-        or [key for key, each in variables.items() if cf.role_of(each) == "x"],
+        "geometry": results[:1] or next(filter(None, firsts), []),
         "values": data,
         "truth": data,
         "estimate": results if len(results) < 2 else [",".join(key for key in data if key not in inputs)],
@@ -124,11 +125,14 @@ def _table(variable: Any, variables: list[Any], request: Request) -> Table:
         if request.purpose == "geometry" and others and not clocks:  # features or weights, not a series
             axes = []
     if len(places) == 1:
-        labels["index"] = cf.ids_of(places[0], variables)
+        labels["index"] = cf.ids_of(places[0], variables, request.other)
         labels["columns"] = [cf.column_of(each) for each in variables if cf.dimensions_of(each) == places]
     elif len(places) == len(axes) == 2:
         x, y = map(cf.read, axes) if axes[0].ndim == 1 else (np.arange(len(each)) for each in places[::-1])
         labels["index"] = cell_ids(x, y, rows)
+    if variable in axes:  # a coordinate that is selected stands for itself
+        claimed = {name for selector in request.source.claimed for name in patterns_of(selector)}
+        axes = [axis for axis in axes if axis.name not in claimed and not request.source.selector]
     if axes:
         labels["geometry"] = partial(_geometry, variable, variables, axes, places, rows)
     if (request.classes or request.purpose == "estimate") and (
@@ -141,7 +145,7 @@ def _table(variable: Any, variables: list[Any], request: Request) -> Table:
 
 def _geometry(variable: Any, variables: list[Any], axes: list[Any], places: list[Any], rows: Indices) -> Geometry:
     points = np.column_stack([_spread(_coordinate(axis), cf.dimensions_of(axis), places)[rows] for axis in axes])
-    lonlat, mapping = cf.role_of(axes[0]) == "lon", cf.attribute(variable, "grid_mapping")
+    lonlat, mapping = [*map(cf.role_of, axes)] == ["lon", "lat"], cf.attribute(variable, "grid_mapping")
     systems = [each for each in variables if each.name == mapping or not mapping]
     texts = {cf.attribute(each, "crs_wkt") or cf.attribute(each, "spatial_ref") for each in systems} - {""}
     crs = next((text for text in texts if len(texts) == 1 and lonlat == text.startswith("GEO")), None)

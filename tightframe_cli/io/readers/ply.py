@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import warnings
 from contextlib import ExitStack
+from typing import Any
 
 import numpy as np
 from plyfile import PlyData, PlyProperty
@@ -26,7 +27,7 @@ def read_ply(request: Request, stack: ExitStack) -> Table:
     axes = [axis for axis in "xyz" if axis in ply["vertex"]]
 
     def geometry() -> Geometry:
-        faces = next((ply["face"][name] for name in CORNERS if "face" in ply and name in ply["face"]), np.empty(0))
+        faces: Any = next((ply["face"][name] for name in CORNERS if "face" in ply and name in ply["face"]), np.empty(0))
         kinds = (
             [faces] if faces.ndim == 2 else [np.array([f for f in faces if len(f) == n]) for n in {*map(len, faces)}]
         )
@@ -43,7 +44,7 @@ def load_ply(source: Source, stack: ExitStack) -> PlyData:
     if (count := sum(int(rows) for rows, _ in elements)) > size:
         raise ValueError(f"it declares {count:,} elements in {size:,} bytes")
     require_memory(2 * size + 150 * count, f"reading {source.name}", REMEDY)
-    file = stack.enter_context(source.path.open("rb"))
+    file: Any = stack.enter_context(source.path.open("rb"))
     if not header.isascii():  # plyfile reads only ASCII, so it gets a copy whose comments are escaped
         file.seek(len(header))
         (copy := stack.enter_context(tempfile.TemporaryFile())).write(text.encode())  # noqa: SIM115

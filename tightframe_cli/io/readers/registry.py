@@ -65,7 +65,9 @@ READERS = {
         "FreeSurfer", "cortex.read_freesurfer", rb"\xff\xff[\xfe\xff]", ".annot .mgh .mgz", "mesh", True
     ),
     "graphml": Reader("GraphML", "network.read_network", rb"(?s)\s*<.*graphml", ".graphml", "network"),
-    "gml": Reader("GML", "network.read_network", rb"(?:(?:#|Creator|Version).*\n|\s)*graph\s*\[", ".gml", "network", True),
+    "gml": Reader(
+        "GML", "network.read_network", rb"(?:(?:#|Creator|Version).*\n|\s)*graph\s*\[", ".gml", "network", True
+    ),
 }
 FOREIGN = {  # known formats that are not read, by how their files begin
     rb"\x80[\x02-\x05]": "a Python pickle, which is never loaded; save it as CSV or HDF5",
@@ -133,10 +135,12 @@ def _hdf5_format(source: Source) -> str:
 def open_contents(request: Request) -> Iterator[Contents]:
     """The tables in a file. A file that is one table has it under the empty selector."""
     name, reader = request.source.name, READERS[format_of(request.source)]
-    module, function = reader.function.split(".")
+    (module, function), memo = reader.function.split("."), request.source.memo
     with ExitStack() as stack:
         with reading(name), needing(reader.extra, f"reading {name}, which is {reader.title},"):
-            found = getattr(import_module(f"{__package__}.{module}"), function)(request, stack)
+            found = memo.get(module) or getattr(import_module(f"{__package__}.{module}"), function)(request, stack)
+        if module in ("features", "mesh", "network"):  # which are parsed whole, and alike for every purpose
+            memo[module] = found
         if isinstance(found, Table):
             yield Contents({"": lambda: found})
         elif request.purpose == "estimate":

@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import replace
+from typing import Any
+
+from scipy.sparse import csc_array, csr_array
 
 from tightframe_cli.execution.resources import require_memory
 from tightframe_cli.geometry import Geometry, Rows
-from tightframe_cli.io.stores import REMEDY, Compressed, Dense
-from tightframe_cli.io.table import Contents, Purpose, Table
+from tightframe_cli.io.stores import REMEDY, Dense
+from tightframe_cli.io.table import Contents, Table
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +23,7 @@ def cell_contents(parts: dict[str, Callable[[], Table]], **results: str) -> Cont
     if counts:
         parts["embedding"] = lambda: _embedding(parts[counts](), counts)
     usual = {"values": counts, "truth": "X", "geometry": next((key for key in GEOMETRIES if key in parts), None)}
-    defaults: dict[Purpose, str] = {p: key for p, key in usual.items() if key in parts} | results  # type: ignore[assignment]
+    defaults: Any = {purpose: key for purpose, key in usual.items() if key in parts} | results
     return Contents(parts, defaults)
 
 
@@ -29,16 +31,20 @@ def _embedding(counts: Table, name: str) -> Table:
     def geometry() -> Geometry:
         from tightframe_cli.denoising.counts.embedding import embed_counts
 
-        assert counts.matrix is not None
         points = embed_counts(whole(counts.matrix))
         log.info("Geometry: %s principal components of %s, since the file has no other", points.shape[1], name)
         return Geometry(Rows(counts.length), points, embedded=True)
 
-    return replace(Table(counts.length, counts.columns, counts.index), geometry=geometry)
+    return Table(counts.length, counts.columns, counts.index, geometry=geometry)
 
 
-def whole(matrix: Dense | Compressed) -> object:
+def whole(matrix: Any) -> Any:
     """In memory, and sparse if it is stored so."""
-    rows, count = matrix.shape
-    require_memory(32 * len(matrix.data) if isinstance(matrix, Compressed) else 8 * rows * count, "the counts", REMEDY)
-    return matrix.panel(0, count)
+    if isinstance(matrix, Dense):
+        require_memory(8 * matrix.shape[0] * matrix.shape[1], "the counts", REMEDY)
+        return matrix.panel(0, matrix.shape[1])
+    require_memory(24 * len(matrix.data), "the counts", REMEDY)
+    parts = (matrix.data[:], matrix.indices[:], matrix.indptr[:])
+    loaded = (csr_array if matrix.by_rows else csc_array)(parts, shape=matrix.shape)
+    loaded.check_format(full_check=True)
+    return loaded

@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,7 +47,7 @@ def open_original(header: ResultHeader, template: Source | None, *formats: str) 
         yield None
         return
     purpose: Purpose = "geometry" if source is not template else "values" if header.classes is None else "labels"
-    request = Request(source, purpose, InputOptions())
+    request = Request(replace(source, claimed=()), purpose, InputOptions())
     with open_contents(request) as contents:
         found = find(contents, request)
         order = _order(found.table, header, source, is_values=source is template)
@@ -60,7 +61,7 @@ def _order(table: Table, header: ResultHeader, source: Source, is_values: bool) 
         order[header.taken] = np.arange(rows.count)
         return order[:-1]
     for column in filter(None, (named(table.columns, rows.id_name), table.index) if rows.ids is not None else ()):
-        order = positions(column.texts, rows.ids, "the result")
+        order = positions(column.texts, np.asarray(rows.ids), "the result")
         if (order >= 0).sum() == min(table.length, rows.count):
             return order
     if table.length != rows.count:
@@ -99,7 +100,7 @@ def result_columns(header: ResultHeader, blocks: Iterable[ResultBlock], order: I
     """Each column of the result by its name, with classes for their codes."""
     size = 16 * header.rows.count * header.count * (1 + len(header.shown))
     require_memory(size, "a table of all the columns", "write HDF5 (-o result.h5)")
-    names, columns = iter(header.column_names()), {}
+    names, columns = iter(header.column_names()), dict[str, Cells]()
     for block in blocks:
         own = [next(names) for _ in block.estimate.T]
         for number, (suffix, array) in enumerate(layers(header, block, order)):

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyogrio
 import shapely
@@ -43,7 +44,7 @@ def write_features(output: Output, header: ResultHeader, blocks: Iterable[Result
         else:
             original, places = None, copies.places_of(header, "GIS")
             fields = {} if header.rows.ids is None else {header.rows.id_name or "id": pa.array(header.rows.ids)}
-            shapes, kind = pa.array(shapely.to_wkb(shapely.points(places.points[:, :2]))), "Point"
+            shapes, kind = pa.array(shapely.to_wkb(shapely.points(np.asarray(places.points)[:, :2]))), "Point"
             crs, layer = places.crs or ("EPSG:4326" if places.lonlat else None), Path(output.name).stem
         if len(fields) + header.count * (1 + len(header.shown)) > MOST_FIELDS.get(format, float("inf")):
             raise InputError(f"a .{format} file holds {MOST_FIELDS[format]:,} columns at most; write netCDF or CSV")
@@ -60,6 +61,8 @@ def write_features(output: Output, header: ResultHeader, blocks: Iterable[Result
             written = zip(fields, pyogrio.read_info(draft)["fields"], strict=True)
             if shortened := [f"{name} is {short}" for name, short in written if name != short]:
                 log.warning("a shapefile's names have ten letters, so %s", ", ".join(shortened))
+            for ending in (".prj", ".qix", ".sbn", ".sbx"):  # of an older shapefile of this name
+                Path(output.name).with_suffix(ending).unlink(missing_ok=True)
             for part in set(draft.parent.iterdir()) - {draft}:
                 shutil.copyfile(
                     part, stack.enter_context(atomic_output(str(Path(output.name).with_suffix(part.suffix))))

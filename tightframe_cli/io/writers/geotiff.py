@@ -40,7 +40,7 @@ def write_geotiff(output: Output, header: ResultHeader, blocks: Iterable[ResultB
                 raster.update_tags(tightframe=copies.options_text(header))
             for number, (suffix, cells) in enumerate(layers.items()):
                 if classes is not None and number == 0:
-                    cells = decode(cells, np.arange(len(classes)) if is_text(classes) else classes)
+                    cells = decode(cells, np.arange(float(len(classes))) if is_text(classes) else classes)
                     raster.update_tags(
                         **{f"class_{code}": name for code, name in enumerate(classes) if is_text(classes)}
                     )

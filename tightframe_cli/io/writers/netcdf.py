@@ -13,7 +13,7 @@ import numpy as np
 from tightframe_cli.errors import InputError
 from tightframe_cli.io.classes import decode, is_text
 from tightframe_cli.io.matching import positions
-from tightframe_cli.io.model import Output, ResultBlock, ResultHeader
+from tightframe_cli.io.model import Output, ResultBlock, ResultHeader, Source
 from tightframe_cli.io.readers import cf
 from tightframe_cli.io.readers.netcdf import Field
 from tightframe_cli.io.table import Cells
@@ -33,7 +33,7 @@ def write_netcdf(output: Output, header: ResultHeader, blocks: Iterable[ResultBl
             shutil.copyfile(original.source.path, output.path)
         with netCDF4.Dataset(output.path, "a" if fields else "w") as dataset:
             order = original.order if original and fields else None
-            fields, start = fields or _new_fields(dataset, header), 0
+            fields, start = fields or _new_fields(dataset, header, output.template), 0
             dataset.tightframe = copies.options_text(header)
             is_series = fields[0].steps is not None
             for block in blocks:
@@ -41,7 +41,7 @@ def write_netcdf(output: Output, header: ResultHeader, blocks: Iterable[ResultBl
                 for suffix, cells in copies.layers(header, block, order):
                     classes = header.classes if suffix in ("", "_predicted") else None
                     if classes is not None:
-                        cells = decode(cells, np.arange(len(classes)) if is_text(classes) else classes)
+                        cells = decode(cells, np.arange(float(len(classes))) if is_text(classes) else classes)
                     for field, part in (
                         [(fields[0], cells)] if is_series else zip(fields[columns], cells.T, strict=True)
                     ):
@@ -54,7 +54,7 @@ def _own_fields(header: ResultHeader, original: copies.Original) -> list[Field]:
     """The variable of a series, with the columns that the result has, or else the variable of each column."""
     parts, names = original.contents.parts, header.column_names()
     keys = [original.part] if original.part in parts else [f"{original.part}/{name}".lstrip("/") for name in names]
-    fields = [getattr(parts[key]().matrix, "array", None) for key in keys]
+    fields: list[Any] = [getattr(parts[key]().matrix, "array", None) for key in keys]
     if not all(isinstance(field, Field) for field in fields):
         return []
     if (first := fields[0]).steps is not None and header.names is not None:
@@ -63,11 +63,12 @@ def _own_fields(header: ResultHeader, original: copies.Original) -> list[Field]:
     return fields
 
 
-def _new_fields(dataset: Any, header: ResultHeader) -> list[Field]:
+def _new_fields(dataset: Any, header: ResultHeader, template: Source | None) -> list[Field]:
     """Lay out a CF file with the places, and with a variable for the series or for each column."""
     geometry, count = copies.places_of(header, "netCDF"), header.rows.count
     points = np.asarray(geometry.points)
-    axes = ["lon", "lat"] if geometry.lonlat else list("xyz"[: points.shape[1]])
+    roles = ["lon", "lat"] if geometry.lonlat else list("xyz"[: points.shape[1]])
+    axes = [*map(_legal, geometry.axes)] if len({*map(_legal, geometry.axes)}) == len(roles) else roles
     places, marks = axes[::-1] if header.grid else ["station"], {"units": header.unit}
 
     def add(name: str, dimensions: list[str], cells: Any, **attributes: str | None) -> None:
@@ -78,9 +79,9 @@ def _new_fields(dataset: Any, header: ResultHeader) -> list[Field]:
     dataset.Conventions = "CF-1.8"
     for name, length in zip(places, header.grid or [count], strict=True):
         dataset.createDimension(name, length)
-    for axis, cells, letter in zip(axes, points.T, "XYZ", strict=False):
+    for axis, role, cells, letter in zip(axes, roles, points.T, "XYZ", strict=False):
         usual = {"lon": ("longitude", "degrees_east"), "lat": ("latitude", "degrees_north")}
-        title, unit = usual.get(axis, (f"projection_{axis}_coordinate" * (axis != "z"), geometry.unit))
+        title, unit = usual.get(role, (f"projection_{role}_coordinate" * (role != "z"), geometry.unit))
         on, cells = ([axis], np.unique(cells)) if header.grid else (places, cells)
         add(axis, on, cells, standard_name=title, units=unit, axis=letter)
     if not header.grid:
@@ -95,7 +96,8 @@ def _new_fields(dataset: Any, header: ResultHeader) -> list[Field]:
         dataset.createDimension("time", header.count)
         are_dates = not re.fullmatch(r"-?[\d.]+", names[0]) or float(names[0]) != header.times[0]
         add("time", ["time"], header.times, axis="T", units=cf.EPOCH * are_dates)
-        names, steps = [(header.layout and header.layout.value_name) or "estimate"], np.arange(header.count)
+        name = header.layout.value_name if header.layout else template.selector if template else None
+        names, steps = [name or "estimate"], np.arange(header.count)
         dimensions, order = ["time", *places], [axis + 1 for axis in order] + [0]
     fields = []
     for name in map(_legal, names):
