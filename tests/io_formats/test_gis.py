@@ -158,8 +158,8 @@ def test_estimates_at_given_places_keep_their_ids(tool):
     tool("denoise", save_grid(), "sst.nc::sst", "--at", "at.csv", "-o", "r.nc")
     with xr.open_dataset("r.nc") as result:
         assert (list(result.station), list(result.lon), result.time.dt.day[-1]) == (["007", "b"], [10.1, 13.4], 5)
-        assert_allclose(result["estimate"][0], TRUTH[[0, -1]], atol=1)
-        assert (result["estimate_lower"] < result["estimate_upper"]).all()
+        assert_allclose(result["sst"][0], TRUTH[[0, -1]], atol=1)
+        assert (result["sst_lower"] < result["sst_upper"]).all()
 
 
 def test_a_neighbour_list(tool):

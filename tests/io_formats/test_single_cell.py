@@ -35,16 +35,15 @@ BACKWARDS = ROWS[::-1]
 
 
 def test_counts_need_no_selector_and_come_back_with_their_rates(tool):
-    cells = make_cells()
-    cells.layers["counts"], cells.X = cells.X, cells.X.log1p()
-    cells.write_h5ad("pbmc.h5ad")
+    counts = np.random.default_rng(0).poisson(np.tile(COUNTS, 8) / 4 + 0.2)
+    anndata.AnnData(np.log1p(counts), layers={"counts": sparse.csr_matrix(counts)}).write_h5ad("pbmc.h5ad")
     summary = tool("denoise", "pbmc.h5ad", "-o", "clean.h5ad").stderr
     assert "principal components of layers/counts" in summary
     layers = anndata.read_h5ad("clean.h5ad").layers
     assert layers["denoised"].dtype == layers["denoised_rate"].dtype == np.float32
-    assert_allclose(layers["denoised"].sum(), COUNTS.sum(), rtol=0.05)
+    assert_allclose(layers["denoised"].sum(), counts.sum(), rtol=0.05)
     depths = layers["denoised"] / layers["denoised_rate"]
-    assert np.corrcoef(depths[:, 0], COUNTS.sum(axis=1))[0, 1] > 0.95
+    assert np.corrcoef(depths[:, 0], counts.sum(axis=1))[0, 1] > 0.95
     assert_array_equal(read("clean.h5ad", role="estimate").fields["rate"], layers["denoised_rate"])
 
 

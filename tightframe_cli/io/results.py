@@ -75,7 +75,7 @@ def _library_errors(output: str) -> Iterator[None]:
         yield
     except Exception as error:
         *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-        if not frame.f_globals.get("__name__", "").startswith(("netCDF4", "networkx", "pyogrio", "rasterio")):
+        if not {"netCDF4", "networkx", "pyogrio", "rasterio"} & set(Path(frame.f_code.co_filename).parts):
             raise
         raise InputError(f"{output} cannot be written: {error}; check the disk, or write CSV or HDF5") from None
 

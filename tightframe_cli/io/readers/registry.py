@@ -37,6 +37,8 @@ _EXCEL = rb"(?s)\xd0\xcf\x11\xe0|PK\x03\x04.*(\[Content_Types]|xl/|opendocument)
 _GIS = (
     rb'(?s)\0\0\x27\x0a|SQLite.{62}GP|fgb\x03|PK\x03\x04.{26}[ -~]*\.(sh[px]|dbf|cpg|prj)|\s*\{.*"Feature(Collection)?"'
 )
+_OBJ = rb"(?:(?:#|mtllib|[og] ).*\n|\s)*v(\s+[-+.\d]\S*){3,}\s+v\s"
+_GML = rb"(?:(?:#|Creator|Version).*\n|\s)*graph\s*\["
 READERS = {
     "text": Reader("text", "text.read_text"),
     "hdf5": Reader("HDF5", "hdf5.read_hdf5", rb"\x89HDF", ".h5 .hdf5"),
@@ -55,9 +57,7 @@ READERS = {
     "geotiff": Reader("GeoTIFF", "geotiff.read_geotiff", rb"II[*+]\0|MM\0[*+]", ".tif .tiff", "gis"),
     "gal": Reader("GAL", "gal.read_gal", None, ".gal", loose=True),
     "ply": Reader("PLY", "ply.read_ply", rb"ply[\r\n]", ".ply"),
-    "obj": Reader(
-        "OBJ", "mesh.read_mesh", rb"(?:(?:#|mtllib|[og] ).*\n|\s)*v(\s+[-+.\d]\S*){3,}\s+v\s", ".obj", "mesh", True
-    ),
+    "obj": Reader("OBJ", "mesh.read_mesh", _OBJ, ".obj", "mesh", True),
     "stl": Reader("STL", "mesh.read_mesh", rb"\s*solid.*\s+facet", ".stl", "mesh", True),
     "off": Reader("OFF", "mesh.read_mesh", rb"C?OFF\s+\d+ +\d+ +\d+\s", ".off", "mesh", True),
     "gifti": Reader("GIFTI", "cortex.read_gifti", rb"(?s)\s*<.*\bGIFTI\b", ".gii", "mesh"),
@@ -65,9 +65,7 @@ READERS = {
         "FreeSurfer", "cortex.read_freesurfer", rb"\xff\xff[\xfe\xff]", ".annot .mgh .mgz", "mesh", True
     ),
     "graphml": Reader("GraphML", "network.read_network", rb"(?s)\s*<.*graphml", ".graphml", "network"),
-    "gml": Reader(
-        "GML", "network.read_network", rb"(?:(?:#|Creator|Version).*\n|\s)*graph\s*\[", ".gml", "network", True
-    ),
+    "gml": Reader("GML", "network.read_network", _GML, ".gml", "network", True),
 }
 FOREIGN = {  # known formats that are not read, by how their files begin
     rb"\x80[\x02-\x05]": "a Python pickle, which is never loaded; save it as CSV or HDF5",
@@ -138,9 +136,9 @@ def open_contents(request: Request) -> Iterator[Contents]:
     (module, function), memo = reader.function.split("."), request.source.memo
     with ExitStack() as stack:
         with reading(name), needing(reader.extra, f"reading {name}, which is {reader.title},"):
-            found = memo.get(module) or getattr(import_module(f"{__package__}.{module}"), function)(request, stack)
+            found = memo.get(reader) or getattr(import_module(f"{__package__}.{module}"), function)(request, stack)
         if module in ("features", "mesh", "network"):  # which are parsed whole, and alike for every purpose
-            memo[module] = found
+            memo[reader] = found
         if isinstance(found, Table):
             yield Contents({"": lambda: found})
         elif request.purpose == "estimate":

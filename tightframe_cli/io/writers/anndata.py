@@ -37,7 +37,7 @@ def write_anndata(output: Output, header: ResultHeader, blocks: Iterable[ResultB
         figures: dict[str, list[Cells]] = {"sigma": [], "risk": []}
         for block in blocks:
             columns = slice(start, start := start + block.estimate.shape[1])
-            arrays = dict(copies.layers(header, block, original.order))
+            arrays = copies.layers(header, block, original.order)
             for number, name in enumerate(names[columns] if is_obs else ()):
                 _add_to_obs(file, name.replace("/", "_"), {s: a[:, number] for s, a in arrays.items()}, header.classes)
             for suffix, array in () if is_obs else arrays.items():

@@ -13,7 +13,7 @@ from tightframe_cli.arrays import Indices
 from tightframe_cli.errors import InputError
 from tightframe_cli.execution.resources import require_memory
 from tightframe_cli.geometry import Geometry
-from tightframe_cli.io.classes import as_texts, decode
+from tightframe_cli.io.classes import as_texts, decode, is_text
 from tightframe_cli.io.matching import positions
 from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
 from tightframe_cli.io.options import InputOptions
@@ -83,17 +83,28 @@ def places_of(header: ResultHeader, format: str) -> Geometry:
     return geometry
 
 
-def layers(header: ResultHeader, block: ResultBlock, order: Indices | None) -> Iterator[tuple[str, Cells]]:
-    """The block's (rows, width) arrays by their suffixes. In a copy, whose rows `order` gives, the estimate has one."""
-    arrays = {"" if order is None else "_denoised" if header.classes is None else "_predicted": block.estimate}
+def layers(header: ResultHeader, block: ResultBlock, order: Indices | None, numeric: bool = False) -> dict[str, Cells]:
+    """The block's (rows, width) arrays by their suffixes. In a copy, whose rows `order` gives, the estimate has one.
+
+    Classes are codes. If `numeric`, only those that are text are, and NaN stands for none.
+    """
+    estimate: Cells = block.estimate
+    classes = header.classes
+    if numeric and classes is not None:
+        estimate = decode(estimate, np.arange(float(len(classes))) if is_text(classes) else classes)
+    arrays = {"" if order is None else "_denoised" if classes is None else "_predicted": estimate}
     arrays |= {f"_{name}": array for name in (*header.shown, *MARKS) if (array := getattr(block, name)) is not None}
-    if block.scores is not None and header.classes is not None:
-        arrays |= {f"_score_{name}": block.scores[:, :, n] for n, name in enumerate(as_texts(header.classes))}
-    for suffix, array in arrays.items():
-        if order is not None and not np.array_equal(order, np.arange(len(array))):
-            array = array[order]
-            array[order < 0] = {"f": np.nan, "b": False}.get(array.dtype.kind, -1)
-        yield suffix, array
+    if block.scores is not None and classes is not None:
+        arrays |= {f"_score_{name}": block.scores[:, :, n] for n, name in enumerate(as_texts(classes))}
+    if order is not None and not np.array_equal(order, np.arange(len(estimate))):
+        for suffix, array in arrays.items():
+            arrays[suffix] = array[order]
+            arrays[suffix][order < 0] = {"f": np.nan, "b": False}.get(array.dtype.kind, -1)
+    return arrays
+
+
+def text_classes(header: ResultHeader) -> list[str]:
+    return list(header.classes) if header.classes is not None and is_text(header.classes) else []
 
 
 def result_columns(header: ResultHeader, blocks: Iterable[ResultBlock], order: Indices | None) -> dict[str, Cells]:
@@ -103,7 +114,7 @@ def result_columns(header: ResultHeader, blocks: Iterable[ResultBlock], order: I
     names, columns = iter(header.column_names()), dict[str, Cells]()
     for block in blocks:
         own = [next(names) for _ in block.estimate.T]
-        for number, (suffix, array) in enumerate(layers(header, block, order)):
+        for number, (suffix, array) in enumerate(layers(header, block, order).items()):
             cells = array if number else decode(array, header.classes)
             columns |= {name + suffix: column for name, column in zip(own, cells.T, strict=True)}
     return columns

@@ -52,13 +52,17 @@ def write_features(output: Output, header: ResultHeader, blocks: Iterable[Result
         copies.warn_of_replaced(name for name in added if name in fields)
         for name, cells in added.items():
             fields[name] = pa.array(cells, mask=cells == "" if is_text(cells) else cells != cells)
-        if len(set(shapely.get_type_id(shapely.from_wkb(shapes.to_numpy(False)))) - {-1}) > 1 and format != "shp":
+        parsed = shapely.from_wkb(shapes.to_numpy(False))
+        if len(set(shapely.get_type_id(parsed)) - {-1}) > 1 and format != "shp":
             kind = "Unknown"  # a shapefile calls polygons and multipolygons alike
         with warnings.catch_warnings(action="ignore"):
             table = pa.table([*fields.values(), shapes], [*fields, "wkb_geometry"])
             pyogrio.write_arrow(table, draft, layer, geometry_name="wkb_geometry", geometry_type=kind, crs=crs)
+            back = table if format == "gpkg" else pyogrio.read_arrow(draft)[1]  # GDAL may not say that a write failed
+        if back.num_rows < table.num_rows or back.columns[-1].null_count > np.isnan(shapely.bounds(parsed)[:, 0]).sum():
+            raise InputError(f"{output.name} cannot be written: the disk of the temporary folder is full")
         if format == "shp":
-            written = zip(fields, pyogrio.read_info(draft)["fields"], strict=True)
+            written = zip(fields, back.column_names, strict=False)
             if shortened := [f"{name} is {short}" for name, short in written if name != short]:
                 log.warning("a shapefile's names have ten letters, so %s", ", ".join(shortened))
             for ending in (".prj", ".qix", ".sbn", ".sbx"):  # of an older shapefile of this name

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 import rasterio
+from rasterio.errors import NotGeoreferencedWarning
 
 from tightframe_cli.arrays import Indices
 from tightframe_cli.errors import InputError
-from tightframe_cli.io.classes import decode, is_text
+from tightframe_cli.execution.resources import require_memory
 from tightframe_cli.io.model import Output, ResultBlock, ResultHeader
 from tightframe_cli.io.writers import copies
 
@@ -18,12 +19,10 @@ MOST_BANDS = 2**16 - 1
 
 
 def write_geotiff(output: Output, header: ResultHeader, blocks: Iterable[ResultBlock]) -> None:
-    if header.count * (1 + len(header.shown)) > MOST_BANDS:
+    """The file is made in memory, since GDAL does not report a disk that fills up as it closes one."""
+    if (bands := header.count * (1 + len(header.shown))) > MOST_BANDS:
         raise InputError(f"a GeoTIFF holds {MOST_BANDS:,} bands at most; write netCDF instead")
-    with (
-        ExitStack() as stack,
-        warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning),
-    ):
+    with ExitStack() as stack, warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
         if original := stack.enter_context(copies.open_original(header, output.template, "geotiff")):
             with rasterio.open(original.source.path.resolve()) as given:
                 profile = {key: given.profile[key] for key in ("width", "height", "transform", "crs")}
@@ -31,24 +30,23 @@ def write_geotiff(output: Output, header: ResultHeader, blocks: Iterable[ResultB
                 pixels = rasterio.transform.rowcol(given.transform, *original.geometry().points.T)
         else:
             profile, pixels = _lattice(header)
-        names, start, classes = header.column_names(), 0, header.classes
+        require_memory(16 * bands * profile["width"] * profile["height"], "a GeoTIFF", "write netCDF instead")
+        names, start, memory = header.column_names(), 0, stack.enter_context(rasterio.MemoryFile())
         for block in blocks:
-            layers = dict(copies.layers(header, block, original and original.order))
+            layers = copies.layers(header, block, original and original.order, numeric=True)
             if start == 0:
                 profile |= {"count": header.count * len(layers), "nodata": np.nan, "interleave": "band"}
-                raster = stack.enter_context(rasterio.open(output.path, "w", "GTiff", BIGTIFF="IF_SAFER", **profile))
-                raster.update_tags(tightframe=copies.options_text(header))
+                raster = stack.enter_context(memory.open(driver="GTiff", BIGTIFF="IF_SAFER", **profile))
+                classes = {f"class_{code}": name for code, name in enumerate(copies.text_classes(header))}
+                raster.update_tags(tightframe=copies.options_text(header), **classes)
             for number, (suffix, cells) in enumerate(layers.items()):
-                if classes is not None and number == 0:
-                    cells = decode(cells, np.arange(float(len(classes))) if is_text(classes) else classes)
-                    raster.update_tags(
-                        **{f"class_{code}": name for code, name in enumerate(classes) if is_text(classes)}
-                    )
                 for column, values in enumerate(cells.T, start):
                     (image := np.full(raster.shape, np.nan, profile["dtype"]))[pixels] = values
                     raster.write(image, band := number * header.count + column + 1)
                     raster.set_band_description(band, names[column] + suffix)
             start += block.estimate.shape[1]
+        raster.close()
+        output.path.write_bytes(memory.getbuffer())
 
 
 def _lattice(header: ResultHeader) -> tuple[dict[str, Any], tuple[Indices, Indices]]:

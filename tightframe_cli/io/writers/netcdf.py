@@ -11,7 +11,7 @@ import netCDF4
 import numpy as np
 
 from tightframe_cli.errors import InputError
-from tightframe_cli.io.classes import decode, is_text
+from tightframe_cli.io.classes import is_text
 from tightframe_cli.io.matching import positions
 from tightframe_cli.io.model import Output, ResultBlock, ResultHeader, Source
 from tightframe_cli.io.readers import cf
@@ -38,10 +38,8 @@ def write_netcdf(output: Output, header: ResultHeader, blocks: Iterable[ResultBl
             is_series = fields[0].steps is not None
             for block in blocks:
                 columns = slice(start, start := start + block.estimate.shape[1])
-                for suffix, cells in copies.layers(header, block, order):
-                    classes = header.classes if suffix in ("", "_predicted") else None
-                    if classes is not None:
-                        cells = decode(cells, np.arange(float(len(classes))) if is_text(classes) else classes)
+                for suffix, cells in copies.layers(header, block, order, numeric=True).items():
+                    classes = copies.text_classes(header) * (suffix in ("", "_predicted"))
                     for field, part in (
                         [(fields[0], cells)] if is_series else zip(fields[columns], cells.T, strict=True)
                     ):
@@ -96,8 +94,8 @@ def _new_fields(dataset: Any, header: ResultHeader, template: Source | None) -> 
         dataset.createDimension("time", header.count)
         are_dates = not re.fullmatch(r"-?[\d.]+", names[0]) or float(names[0]) != header.times[0]
         add("time", ["time"], header.times, axis="T", units=cf.EPOCH * are_dates)
-        name = header.layout.value_name if header.layout else template.selector if template else None
-        names, steps = [name or "estimate"], np.arange(header.count)
+        title = header.layout.value_name if header.layout else template.selector if template else None
+        names, steps = [title or "estimate"], np.arange(header.count)
         dimensions, order = ["time", *places], [axis + 1 for axis in order] + [0]
     fields = []
     for name in map(_legal, names):
@@ -109,7 +107,7 @@ def _new_fields(dataset: Any, header: ResultHeader, template: Source | None) -> 
     return fields
 
 
-def _variable(dataset: Any, like: Any, suffix: str, classes: Cells | None, is_first: bool) -> Any:
+def _variable(dataset: Any, like: Any, suffix: str, classes: list[str], is_first: bool) -> Any:
     """The output's variable for one layer of the result, which is made on first use. Text classes are CF flags."""
     group, name = dataset[like.group().path] if like.group().parent else dataset, _legal(like.name + suffix)
     if not is_first:
@@ -124,7 +122,7 @@ def _variable(dataset: Any, like: Any, suffix: str, classes: Cells | None, is_fi
         copies.warn_of_replaced([name])
     kept = ["coordinates", "grid_mapping", *["units", "long_name"] * (suffix in IN_UNITS)]
     group[name].setncatts({key: text for key in kept if (text := cf.attribute(like, key))})
-    if classes is not None and is_text(classes):
+    if classes:
         meanings = " ".join("_".join(each.split()) for each in classes)
         group[name].setncatts(
             {"flag_values": np.arange(len(classes), dtype=group[name].dtype), "flag_meanings": meanings}

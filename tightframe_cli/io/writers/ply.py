@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from plyfile import PlyData, PlyElement, PlyListProperty
 
 from tightframe_cli.errors import InputError
-from tightframe_cli.io.classes import is_text
 from tightframe_cli.io.model import Output, ResultBlock, ResultHeader
 from tightframe_cli.io.readers.ply import load_ply
 from tightframe_cli.io.writers import copies
@@ -19,7 +18,7 @@ from tightframe_cli.io.writers import copies
 
 def write_ply(output: Output, header: ResultHeader, blocks: Iterable[ResultBlock]) -> None:
     """Each estimate takes the place of the property that it came from; everything else stays."""
-    if header.classes is not None and is_text(header.classes):
+    if copies.text_classes(header):
         raise InputError("PLY cannot hold classes that are text; write CSV or HDF5 instead")
     with copies.open_original(header, output.template, "ply") as original, ExitStack() as stack:
         if original is None:
