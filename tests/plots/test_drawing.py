@@ -160,3 +160,11 @@ def test_a_series_tells_readings_fills_and_outliers_apart_and_is_not_flattened()
     assert times == {"reading": [10, 12, 14], "estimate": [10, 11, 12, 13, 14], "filled": [11], "outlier": [13]}
     assert axes.get_ylim()[1] < 10
     assert [text.get_text() for text in axes.texts] == ["1e+20"]
+
+
+def test_angles_close_in_a_circle():
+    scene = scene_of_points(np.arange(6.0).reshape(3, 2))
+    noisy, _, residual = drawn(scene, np.array([359.0, 1, -180]), np.array([1.0, 359, 180]), period=360)
+    north, also_north, south = noisy.collections[0].get_facecolors()
+    assert abs(north - also_north).max() < 0.02 < 0.5 < abs(north - south).max()
+    assert residual.child_axes[0].get_ylim() == (-2, 2)

@@ -25,6 +25,7 @@ STYLE = {
     "axes.formatter.useoffset": False,  # map coordinates are written in full
     "axes.formatter.limits": (-4, 8),
     "date.converter": "concise",
+    "figure.constrained_layout.w_pad": 0.08,
     "legend.frameon": False,
     "pdf.fonttype": 42,  # TrueType, since many journals refuse Type 3
     "svg.fonttype": "none",

@@ -1,6 +1,6 @@
 """Colour scales, and the colour bar beside a panel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 import numpy as np
@@ -19,7 +19,7 @@ BLUE, ORANGE, RED = "#0072b2", "#e69f00", "#cc3311"  # for curves; they differ f
 MISSING = "0.66"
 TAIL = 0.005  # the share of values beyond each end of a scale, so that a few extreme ones do not take all its colours
 ZERO = "0.9"  # a grey that still shows on white paper
-VALUES, ERRORS = colormaps["viridis"], colormaps["magma_r"]
+VALUES, ERRORS, ANGLES = colormaps["viridis"], colormaps["magma_r"], colormaps["twilight"]
 SIGNED = LinearSegmentedColormap.from_list("signed", ["#053061", "#4393c3", ZERO, "#d6604d", "#67001f"])
 FROM_ZERO = LinearSegmentedColormap.from_list("from zero", [ZERO, *colormaps["YlOrRd"]([0.4, 0.6, 0.8, 1.0])])
 
@@ -61,10 +61,17 @@ def value_scale(values: Floats, label: str, asked: Colouring, colours: Colormap 
     known = values[values > 0] if asked.log else values[np.isfinite(values)]
     if asked.log and not len(known):
         raise InputError("--log needs values above 0, and there are none; leave it out")
-    low, high = asked.limits or _span(known)
+    low, high = asked.limits or ((0, asked.period) if asked.period else _span(known))
+    colours = ANGLES if asked.period else colours
     colours = colours if asked.cmap is None else _named(asked.cmap)
     label = printable(label if asked.label is None else asked.label)
     return Scale(colours, low, high, label, asked.log, asked.limits is not None)
+
+
+def sparse_scale(values: Floats, label: str, asked: Colouring) -> Scale:
+    """From a pale 0, unless the user asks otherwise."""
+    scale = value_scale(values, label, asked, FROM_ZERO)
+    return scale if asked.limits or asked.log or scale.high <= 0 else replace(scale, low=0)
 
 
 def signed_scale(values: Floats, label: str = "", tail: float = TAIL) -> Scale:

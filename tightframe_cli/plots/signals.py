@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from tightframe_cli.arrays import Floats
 from tightframe_cli.plots.canvas import Canvas
-from tightframe_cli.plots.colours import ERRORS, FROM_ZERO, Scale, is_sparse, signed_scale, value_scale
+from tightframe_cli.plots.colours import ERRORS, Scale, is_sparse, signed_scale, sparse_scale, value_scale
 from tightframe_cli.plots.panels import add_panels, draw_scene
 from tightframe_cli.plots.scene import Scene
 from tightframe_cli.plots.style import Colouring
@@ -60,14 +60,17 @@ def draw_values(
     gaps = np.count_nonzero(np.isnan(values))
     title = ("Values" if estimate is None else "Noisy") + (f" ({gaps:,} missing)" if gaps else "")
     shown = {title: values} if estimate is None else {title: values, "Denoised": estimate}
-    if sparse := is_sparse(values):
+    shown = {name: _wrapped(part, asked) for name, part in shown.items()}
+    if sparse := is_sparse(values) and not asked.period:
         scene = replace(scene, depth=None)
-        layers = [Layer(name, part, value_scale(part, label, asked, FROM_ZERO), part) for name, part in shown.items()]
+        layers = [Layer(name, part, sparse_scale(part, label, asked), part) for name, part in shown.items()]
     else:
         scale = value_scale(np.concatenate(list(shown.values())), label, asked)
         layers = [Layer(name, part, scale) for name, part in shown.items()]
     if estimate is not None:
         residual = values - estimate
+        if asked.period:
+            residual = (residual + asked.period / 2) % asked.period - asked.period / 2
         scale = signed_scale(residual, "noisy − denoised")
         layers.append(Layer("Residual", residual, scale, abs(residual) if sparse else None))
     draw_layers(figure, scene, layers)
@@ -83,7 +86,7 @@ def draw_map(
     asked: Colouring,
 ) -> None:
     """The estimate beside its standard error, with a dot at each of the `sites` that were measured."""
-    layers = [Layer("Estimate", estimate, value_scale(estimate, label, asked))]
+    layers = [Layer("Estimate", _wrapped(estimate, asked), value_scale(estimate, label, asked))]
     if error is not None:
         layers.append(Layer("Standard error", error, value_scale(error, layers[0].scale.label, Colouring(), ERRORS)))
     for axes in draw_layers(figure, scene, layers):
@@ -109,3 +112,9 @@ def draw_bands(
     """A signal, and its part in each band on a scale of its own around 0."""
     parts = [Layer(title, part, signed_scale(part)) for title, part in bands.items()]
     draw_layers(figure, scene, [Layer("Values", values, value_scale(values, label, asked)), *parts])
+
+
+def _wrapped(values: Floats, asked: Colouring) -> Floats:
+    """Angles within one period from the low end of their scale."""
+    start = asked.limits[0] if asked.limits else 0
+    return (values - start) % asked.period + start if asked.period else values

@@ -35,7 +35,8 @@ def _draw_spectrum(axes: Axes, found: Scales, column: int) -> None:
     axes.use_sticky_edges = False
     axes.set_ylim(0, 1.08 * energy.max() or 1)
     step = ceil(len(bands) / 8)
-    axes.set_xticks(bands[::step], [rounded(each) for each in lengths[::step]], rotation=45 * bool(lengths[-1] > 9999))
+    ticks = [*map(rounded, lengths[:-1]), f"≥{rounded(lengths[-1])}"]
+    axes.set_xticks(bands[::-step], ticks[::-step], rotation=45 * bool(lengths[-1] > 9999))
     title = f"{printable(found.names[column])}: " + (
         "p < 1e-99" if found.p[column] < 1e-99 else f"p = {found.p[column]:.2g}"
     )

@@ -26,6 +26,7 @@ class Colouring:
     limits: tuple[float, float] | None = None
     log: bool = False
     label: str | None = None
+    period: float | None = None  # of values that are angles
 
 
 @dataclass(frozen=True)

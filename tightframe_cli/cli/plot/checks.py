@@ -6,7 +6,7 @@ import typer
 
 from tightframe_cli.cli.command import command
 from tightframe_cli.cli.options import Geometry, Values
-from tightframe_cli.cli.plot.picture import Angle, Bands, Colours, Column, Picture, parse_numbers
+from tightframe_cli.cli.plot.picture import Angle, Bands, Colours, Column, Label, Picture, parse_numbers
 from tightframe_cli.cli.scales import Exposure, NoiseOption
 from tightframe_cli.cli.validate import NOT_FOR_VALIDATION
 from tightframe_cli.io.options import GeometryOptions
@@ -20,7 +20,7 @@ Columns = Annotated[
 ]
 
 
-@command(without={*NOT_FOR_VALIDATION, "cmap", "limits", "log", "xlabel", "ylabel"})
+@command(without={*NOT_FOR_VALIDATION, "xlabel", "ylabel"})
 def validation(
     geometry: Geometry,
     plan: ValidationOptions,
@@ -28,9 +28,9 @@ def validation(
     files: SideFiles,
     options: GeometryOptions,
     picture: Picture,
-    axis: Colours,
     values: Values = None,
     column: Column = None,
+    label: Label = None,
 ) -> None:
     """What validate finds: predictions of hidden readings, their error beside baselines, and their intervals.
 
@@ -39,7 +39,7 @@ def validation(
     page = picture.resolved()
     from tightframe_cli.commands.plot.checks import plot_validation
 
-    plot_validation((geometry, values), column, axis.label, options, estimator, files, plan, page)
+    plot_validation((geometry, values), column, label, options, estimator, files, plan, page)
 
 
 @command(without=ONLY_SPECTRAL)
@@ -63,7 +63,7 @@ def scales(
     plot_scales((geometry, values), column or (), options, asked, files, page)
 
 
-@command(without=ONLY_SPECTRAL)
+@command(without={*ONLY_SPECTRAL, "period"})
 def bands(
     geometry: Geometry,
     options: GeometryOptions,

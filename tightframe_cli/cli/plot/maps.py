@@ -74,7 +74,7 @@ def map_with_error(
     plot_map([geometry, result or geometry], sites, shown, options, page)
 
 
-@command(without={*NO_BUILDING, "cmap", "log"})
+@command(without={*NO_BUILDING, "cmap", "log", "period"})
 def series(
     geometry: Geometry,
     values: Values,

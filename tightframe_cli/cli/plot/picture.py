@@ -35,6 +35,9 @@ def _option(name: str, help: str, metavar: str | None = None, **details: Any) ->
     return typer.Option(name, help=help, metavar=metavar, rich_help_panel="Picture", show_default=False, **details)
 
 
+Label = Annotated[str | None, _option("--label", "For the values. Default: their name and unit.", "TEXT")]
+
+
 @dataclass(frozen=True)
 class Picture(Options):
     output: str = "-"
@@ -78,15 +81,19 @@ class Colours(Options):
     cmap: Annotated[str | None, _option("--cmap", "One of matplotlib's colour maps. Default: viridis.", "NAME")] = None
     limits: Annotated[str | None, _option("--limits", "The ends of the values' scale.", "LOW,HIGH")] = None
     log: Annotated[bool, _option("--log", "A logarithmic scale for the values.")] = False
-    label: Annotated[str | None, _option("--label", "For the values. Default: their name and unit.", "TEXT")] = None
+    label: Label = None
+    period: Annotated[float | None, _option("--period", "The values are angles, such as of 360 degrees.", "P")] = None
 
     def resolved(self) -> Colouring:
+        self._require("period", above=0)
+        if self.period and self.log:
+            raise InputError("--log does not suit angles; leave it or --period out")
         limits = _pair(self.limits, "--limits takes two numbers, such as 0,25")
         if limits and not limits[0] < limits[1]:
             raise InputError(f"--limits takes the lower number first, not {self.limits}")
         if limits and self.log and limits[0] <= 0:
             raise InputError(f"--limits must be above 0 with --log, not {self.limits}")
-        return Colouring(self.cmap, limits, self.log, self.label)
+        return Colouring(self.cmap, limits, self.log, self.label, self.period)
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,7 @@ def _rate_unit(name: str, rates: Floats) -> tuple[int, str]:
     """Small rates are given per 1,000 or per 100,000, as is usual for births and diseases."""
     mean = np.nansum(rates) / len(rates)
     per = 1 if mean >= 0.05 else 1000 if mean >= 0.002 else 100_000
-    return per, f"{name or 'count'} per {f'{per:,} of ' * (per > 1)}exposure"
+    return per, f"{name or 'count'} per {f'{per:,}' if per > 1 else 'unit of exposure'}"
 
 
 def _shows_rates(result: dict[str, Floats], shown: Shown) -> bool:
