@@ -74,3 +74,16 @@ def test_the_size_the_title_and_the_labels_are_the_users(tool):
     assert "try viridis" in tool.refuses(*plot, "--cmap", "virdis")
     assert "in, cm or mm" in tool.refuses(*plot, "--size", "800x600")
     assert "lower number first" in tool.refuses(*plot, "--limits", "3,1")
+
+
+def test_the_spectrum_shows_the_surest_columns_first_and_a_wave_lies_in_its_band(tool):
+    x, noise = np.arange(400.0), np.random.default_rng(0).normal(size=(400, 7))
+    table = np.column_stack([x, noise, np.sin(2 * np.pi * x / 40)])[::-1]
+    np.savetxt(tool.folder / "t.csv", table, delimiter=",", header="x,a,b,c,d,e,f,g,wave", comments="")
+    written = texts(tool("plot", "scales", "t.csv::x", "t.csv", "--format", "svg").stdout)
+    titles = [text for text in written if ": p " in text]
+    assert len(titles) == 6
+    assert titles[0].startswith("wave: p ")
+    assert 35 <= float(titles[0].split("length ")[1]) <= 45
+    written = texts(tool("plot", "bands", "t.csv::x", "t.csv::wave", "--band", "0,3", "--format", "svg").stdout)
+    assert [text.split(":")[0] for text in written if text.startswith("Band")] == ["Band 0", "Band 3"]
