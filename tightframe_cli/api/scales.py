@@ -16,6 +16,7 @@ from tightframe_cli.arrays import Floats
 from tightframe_cli.denoising.counts.embedding import is_whole
 from tightframe_cli.denoising.counts.recognition import why_not_counts
 from tightframe_cli.denoising.counts.tally import tally
+from tightframe_cli.denoising.method import Domain
 from tightframe_cli.denoising.observations import Signals
 from tightframe_cli.errors import InputError
 from tightframe_cli.evaluation.scales import Spectra, Spectrometer, residuals, split_into_bands
@@ -87,7 +88,7 @@ class ScalesJob:
         placement = Placement(values.positions[graph.order], values.rows)
         options = EstimatorOptions(Method.AUTO, noise=noise if exposure is None else Noise.POISSON)
         signals = Observer(values, placement, options, side, graph).signals()
-        depth = _depth(signals, graph.size)
+        depth = _depth(signals, Domain(graph, seed=builder.seed))
         spectrometer = Spectrometer.on(graph, stage.spectral.content, stage.spectral.options["laplacian"], builder.seed)
         return cls(spectrometer, signals, placement, depth, _unit(graph, geometry.unit))
 
@@ -135,7 +136,7 @@ def scales(geometry: Any, values: Any, **options: Any) -> Scales:
     return ScalesJob.of(builder, table, noise, None if exposure is None else exposure[:, 0]).measure()
 
 
-def _depth(signals: Signals, vertices: int) -> Floats | None:
+def _depth(signals: Signals, domain: Domain) -> Floats | None:
     """What each vertex's counts are in proportion to, or None if the values are not judged as counts.
 
     The bar is lower than for `denoise`, since depth that is not allowed for would pass for structure in every column.
@@ -150,7 +151,7 @@ def _depth(signals: Signals, vertices: int) -> Floats | None:
         raise InputError("--noise poisson needs a depth, which one column does not show; give --exposure")
     if is_open and (signals.times is not None or not is_whole(signals.read(slice(0, 1)).values)):
         return None
-    found = tally(signals, vertices)
+    found = tally(signals, domain)
     if is_open and why_not_counts(found, stored_as_counts=True):
         return None
     log.info("Counts: judged after depth, from %s; --noise gaussian takes them as they are", found.source)

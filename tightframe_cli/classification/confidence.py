@@ -65,7 +65,7 @@ def confidence(graph: Graph, estimate: Estimate, calibration: Calibration, chose
     above_chance = log_odds(estimate.scores, chosen, SHARPNESS) - chance
     among_known = _logistic(chance + slope * above_chance + np.dot(OFFSET, base))
     terms = *base, np.log(calibration.unseen + 0.01), np.log(isolated + 0.2)
-    known = _logistic(sum(coefficient * term for coefficient, term in zip(KNOWN_CLASS, terms, strict=True)))
+    known = _logistic(np.column_stack(np.broadcast_arrays(*terms)) @ KNOWN_CLASS)
     known /= 1 + (isolated / ISOLATED) ** ISOLATION_POWER
     if graph.coordinates is not None:
         known *= np.exp(-remoteness(graph.coordinates, estimate, chosen))

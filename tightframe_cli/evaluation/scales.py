@@ -10,13 +10,13 @@ from scipy.special import ndtri
 
 from tightframe_cli.arrays import Floats, Mask, Sparse
 from tightframe_cli.evaluation.autocorrelation import StructureTest, descend
-from tightframe_cli.evaluation.moran import Sample
+from tightframe_cli.evaluation.moran import Sample, dot
 from tightframe_cli.evaluation.wavelengths import Wavelengths
 from tightframe_cli.frames.spectral import SpectralFrame
 from tightframe_cli.graphs.graph import Graph, laplacian
 from tightframe_cli.options import Laplacian
 
-PRIOR_VALUES = 100  # the weight of the coarser mean in a cell's, when gaps are filled
+PRIOR_VALUES = 100  # the weight of the coarser mean in a cell's when pure noise is filled; chosen so that little spreads
 MARGIN = 2.0  # standard deviations of a band's energy under noise, within which it counts as noise
 
 
@@ -75,18 +75,18 @@ class Spectrometer:
         """With a smooth local mean in the gaps, whose outlines would otherwise show in every band.
 
         This is pull-push interpolation (Gortler et al. 1996) on the test's coarsenings. Each cell's mean is shrunk
-        to that of the next coarser level, so that little noise is carried into the gaps.
+        to that of the next coarser level, the more the noisier the column is.
         """
-        if observed.all():
+        if observed.all() or not (levels := self.test.levels):
             return signals
-        levels = self.test.levels
-        samples = (
-            list(descend(levels, Sample(signals, observed.astype(float), np.zeros(0), np.zeros(0)))) if levels else []
-        )
+        samples = list(descend(levels, Sample(signals, observed.astype(float), np.zeros(0), np.zeros(0))))
+        links = levels[0].cells.links
+        correlation = dot(signals, links @ signals) / np.maximum(dot(signals**2, links @ observed), 1e-300)
+        prior = PRIOR_VALUES * np.clip(1 - correlation, 0.01, 1)
         means: Floats | float = 0.0
         for level, (cells, sample) in zip(levels[::-1], samples[::-1], strict=True):
             roots = np.sqrt(cells.sizes)
-            means = (sample.sums * roots + PRIOR_VALUES * means) / (sample.observed * cells.sizes + PRIOR_VALUES)
+            means = (sample.sums * roots + prior * means) / (sample.observed * cells.sizes + prior)
             degrees = cells.links.sum(axis=1)[:, None]
             means = means + (cells.links @ means - degrees * means) / np.maximum(1.5 * degrees, 1e-300)
             means = level.gather.T @ (means * roots) / (level.gather.T @ roots)
