@@ -22,7 +22,7 @@ from tightframe_cli.errors import InputError
 from tightframe_cli.evaluation.scales import Spectra, Spectrometer, residuals, split_into_bands
 from tightframe_cli.execution import parallel
 from tightframe_cli.geometry import Geometry
-from tightframe_cli.graphs.graph import Graph
+from tightframe_cli.graphs.graph import Graph, inverse
 from tightframe_cli.options import EstimatorOptions, FrameKind, Method, Metric, Noise
 
 log = logging.getLogger(__name__)
@@ -155,7 +155,7 @@ def _depth(signals: Signals, domain: Domain) -> Floats | None:
     if is_open and why_not_counts(found, stored_as_counts=True):
         return None
     log.info("Counts: judged after depth, from %s; --noise gaussian takes them as they are", found.source)
-    return found.depth
+    return found.depth[inverse(found.order)]
 
 
 def _unit(graph: Graph, of_coordinates: str | None) -> str | None:

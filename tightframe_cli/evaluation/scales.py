@@ -16,7 +16,7 @@ from tightframe_cli.frames.spectral import SpectralFrame
 from tightframe_cli.graphs.graph import Graph, laplacian
 from tightframe_cli.options import Laplacian
 
-PRIOR_VALUES = 100  # the weight of the coarser mean in a cell's when pure noise is filled; chosen so that little spreads
+PRIOR_VALUES = 100  # the weight of the coarser mean in a cell's, for pure noise; chosen so that little of it spreads
 MARGIN = 2.0  # standard deviations of a band's energy under noise, within which it counts as noise
 
 
