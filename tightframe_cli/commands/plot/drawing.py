@@ -1,11 +1,16 @@
 """What the plot commands share: the scene of a geometry, the column and the row to show, and the file."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+import numpy as np
+from numpy.typing import NDArray
+
 from tightframe_cli.api.stages import Builder
+from tightframe_cli.arrays import Floats
 from tightframe_cli.commands.comparison import aligned, column_names, narrowed
 from tightframe_cli.errors import InputError
 from tightframe_cli.geometry import Geometry, Rows, Stage
@@ -13,6 +18,7 @@ from tightframe_cli.io.atomic import atomic_output
 from tightframe_cli.io.inputs import open_columns
 from tightframe_cli.io.model import Columns, Source
 from tightframe_cli.io.options import InputOptions
+from tightframe_cli.io.spelling import is_date
 from tightframe_cli.options import Metric
 from tightframe_cli.plots import canvas
 from tightframe_cli.plots.scene import Scene, scene_of_geometry, scene_of_graph
@@ -40,6 +46,8 @@ def as_geometry(content: Geometry | Stage) -> Geometry:
 def find_scene(start: Builder, viewpoint: Viewpoint, stage: Stage | None = None) -> Scene:
     geometry = as_geometry(start.content)
     if geometry.points is not None and not viewpoint.unroll:
+        if not geometry.axes and (key := re.search(r"::obsm/(?:X_)?(\w+)$", str(start.source))):
+            geometry = replace(geometry, axes=(f"{key[1]} 1", f"{key[1]} 2"))
         return scene_of_geometry(geometry, viewpoint.view)
     if viewpoint.view:
         raise InputError("--view has no effect on the flat layout of a graph; leave it out")
@@ -61,6 +69,11 @@ def open_pair(sources: Sequence[Source], options: InputOptions, rows: Rows) -> I
         open_columns(sources[0], "values", options, rows) as values,
         open_estimates(sources[1], options, rows) as result,
     ):
+        if result.rows.count > max(rows.count, values.rows.count):
+            raise InputError(
+                f"{sources[1]} has {result.rows.count:,} rows, more than the geometry; "
+                "if it is a result of --at or --grid, draw it with plot map"
+            )
         result, _ = narrowed(result, values)
         if values.count == 1 < result.count:
             raise InputError(
@@ -73,9 +86,9 @@ def open_pair(sources: Sequence[Source], options: InputOptions, rows: Rows) -> I
 
 
 def choose_column(columns: Columns, wanted: str | None) -> tuple[str, slice]:
-    """By name, or else by number from 1. Returns the name to show, which is empty for a lone column without one."""
+    """By name, by date, or else by number from 1. Returns the name to show, which is empty for a lone column without one."""
     names = column_names(columns)
-    number = 0 if wanted is None else names.index(wanted) if wanted in names else _from_one(wanted, len(names))
+    number = 0 if wanted is None else _find_column(names, columns.times, wanted)
     if number is None:
         known = ", ".join(names[:5]) + ", ..." * (len(names) > 5)
         raise InputError(f"{columns.origin} has no column {wanted}; give --column one of {known}")
@@ -94,6 +107,11 @@ def describe_column(name: str, columns: Columns) -> str:
     return canvas.with_unit(quantity, columns.unit) + (f", {name}" if name else "")
 
 
+def as_dates(days: Floats) -> NDArray[np.datetime64]:
+    """From days since 1970."""
+    return np.round(days * 86_400_000).astype("datetime64[ms]")
+
+
 def find_row(rows: Rows, wanted: str) -> int:
     """By id where there are ids, and otherwise by number from 1."""
     if rows.ids is not None and wanted in (ids := rows.ids.tolist()):
@@ -109,6 +127,15 @@ def within(numbers: Sequence[int], first: int, stop: int, option: str) -> Sequen
     if len(numbers) > MOST_PANELS or not first <= min(numbers) <= max(numbers) < stop:
         raise InputError(f"{option} takes up to {MOST_PANELS} numbers from {first} to {stop - 1:,}")
     return numbers
+
+
+def _find_column(names: list[str], times: Floats | None, wanted: str) -> int | None:
+    if wanted in names:
+        return names.index(wanted)
+    if times is not None and is_date(wanted) and is_date(names[0]):
+        with suppress(ValueError):
+            return int(np.flatnonzero(as_dates(times) == np.datetime64(wanted)).item())
+    return _from_one(wanted, len(names))
 
 
 def _from_one(text: str, count: int) -> int | None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tightframe_cli.arrays import Floats, Indices
 from tightframe_cli.commands.comparison import BLOCK, column_names
 from tightframe_cli.commands.inputs import open_geometry
-from tightframe_cli.commands.plot.drawing import MOST_PANELS, describe_column, find_row, open_pair, save
+from tightframe_cli.commands.plot.drawing import MOST_PANELS, as_dates, describe_column, find_row, open_pair, save
 from tightframe_cli.errors import InputError
 from tightframe_cli.execution import parallel
 from tightframe_cli.io.model import Columns
@@ -63,7 +63,7 @@ def _times(columns: Columns) -> NDArray[Any]:
     names = np.array(column_names(columns), object)
     if columns.times is None:
         return names
-    return np.round(columns.times * 86_400_000).astype("datetime64[ms]") if is_date(names[0]) else columns.times
+    return as_dates(columns.times) if is_date(names[0]) else columns.times
 
 
 def _period(times: NDArray[Any], between: Sequence[str] | None) -> slice:
