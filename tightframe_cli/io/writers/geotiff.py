@@ -27,7 +27,7 @@ def write_geotiff(output: Output, header: ResultHeader, blocks: Iterable[ResultB
             with rasterio.open(original.source.path.resolve()) as given:
                 profile = {key: given.profile[key] for key in ("width", "height", "transform", "crs")}
                 profile["dtype"] = np.result_type(given.dtypes[0], np.float32)
-                pixels = rasterio.transform.rowcol(given.transform, *original.geometry().points.T)
+                pixels = tuple(np.array(rasterio.transform.rowcol(given.transform, *original.geometry().points.T), int))
         else:
             profile, pixels = _lattice(header)
         require_memory(16 * bands * profile["width"] * profile["height"], "a GeoTIFF", "write netCDF instead")
