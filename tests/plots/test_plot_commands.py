@@ -87,3 +87,8 @@ def test_the_spectrum_shows_the_surest_columns_first_and_a_wave_lies_in_its_band
     assert 35 <= float(titles[0].split("length ")[1]) <= 45
     written = texts(tool("plot", "bands", "t.csv::x", "t.csv::wave", "--band", "0,3", "--format", "svg").stdout)
     assert [text.split(":")[0] for text in written if text.startswith("Band")] == ["Band 0", "Band 3"]
+
+
+def test_a_result_without_places_is_not_its_own_geometry(tool):
+    (tool.folder / "r.csv").write_text("site,v,v_error\n" + "".join(f"s{i},{i / 7},{i % 3 / 9}\n" for i in range(9)))
+    assert "no places of its own" in tool.refuses("plot", "map", "r.csv", "-o", "map.png")

@@ -86,7 +86,7 @@ def open_pair(sources: Sequence[Source], options: InputOptions, rows: Rows) -> I
 
 
 def choose_column(columns: Columns, wanted: str | None) -> tuple[str, slice]:
-    """By name, by date, or else by number from 1. Returns the name to show, which is empty for a lone column without one."""
+    """By name, by date, or else by number from 1. Returns its name, which is empty for a lone unnamed column."""
     names = column_names(columns)
     number = 0 if wanted is None else _find_column(names, columns.times, wanted)
     if number is None:

@@ -73,6 +73,9 @@ def plot_map(texts: Sequence[str], sites: str | None, shown: Shown, options: Geo
         name, part = choose_column(columns, shown.column)
         result = _read(start.rows, columns, part, "error", "rate", "rate_error")
     estimate, error, label = result["estimate"], result.get("error"), describe_column(name, columns)
+    points = as_geometry(start.content).points
+    if texts[0] == texts[1] and (points is None or (points == estimate[:, None]).all(axis=0).any()):
+        raise InputError(f"{source} has no places of its own; give its geometry first, as in plot map GEOMETRY RESULT")
     if _shows_rates(result, shown):
         per, label = _rate_unit(name, result["rate"])
         estimate, error = per * result["rate"], per * result["rate_error"] if "rate_error" in result else None
