@@ -70,6 +70,16 @@ def neighbour_means(weights: Sparse, values: Floats) -> Floats:
     return np.where(degrees > 0, weights @ values / np.where(degrees > 0, degrees, 1), values)
 
 
+def nearest_neighbour(weights: Sparse) -> Indices:
+    """The other end of each vertex's heaviest edge. An isolated vertex has itself."""
+    nearest, joined = np.arange(weights.shape[0]), np.diff(weights.indptr) > 0
+    heaviest = np.zeros(len(nearest))
+    heaviest[joined] = np.maximum.reduceat(weights.data, weights.indptr[:-1][joined])
+    edges = np.flatnonzero(weights.data == at_edges(weights, heaviest))
+    nearest[at_edges(weights, nearest)[edges]] = weights.indices[edges]
+    return nearest
+
+
 def at_edges(matrix: Sparse, values: Floats) -> Floats:
     """For each stored entry (i, j), `values[i]`; `values[matrix.indices]` is the same for j."""
     return np.repeat(values, np.diff(matrix.indptr), axis=0)

@@ -75,17 +75,13 @@ class AtSites:
         merged = [self.sites.merge(*column) for column in zip(values / units, weights, strict=True)]
         results = self.reweighting([readings for readings, _ in merged], block.noise)
         columns = []
-        for number, (column, found, survey) in enumerate(results):
+        for number, (column, found) in enumerate(results):
             rows = Rows(values[number], weights[number], units[number], merged[number][1])
-            denoised = self._at_rows(rows, column, found, block, detailed)
-            if survey and not survey.resolved and column.estimated:
-                reason = "the signal changes too fast between the readings to tell how large the noise is"
-                denoised = replace(denoised, risk=np.array([np.nan]), remarks=_remark(Risk(reason=reason)))
-            columns.append(denoised)
+            columns.append(self._at_rows(rows, column, found, block, detailed))
         return Denoised.joined(columns)
 
     def _at_rows(self, rows: "Rows", column: Column, found: Estimate, block: Observations, detailed: bool) -> Denoised:
-        site, graph, signs = self.sites.site_of, self.sites.graph, self.reweighting.tools.signs
+        site, graph = self.sites.site_of, self.sites.graph
         levels = found.levels
         if column.kind == NoiseKind.COUNTS:
             found = replace(found, clean=self._as_rates(column, found.clean))
@@ -101,7 +97,7 @@ class AtSites:
         lone = column.lone.vertices
         kept = np.bincount(site, estimate / rows.units)[lone] / np.bincount(site)[lone] - column.lone.medians
         kept = np.append(kept * site_units[lone], (estimate - clean)[rows.astray])
-        risk = estimate_risk(column, found, signs, int(graph.components.max()) + 1, site_units, kept)
+        risk = estimate_risk(column, found, int(graph.components.max()) + 1, site_units, kept)
         sigma = root_mean_square(row_levels)
         usual = np.where(outliers, clean, rows.values)
         spread = root_mean_square(usual - usual.mean())
@@ -132,15 +128,16 @@ class AtSites:
             denoised,
             clean=everywhere(clean),
             levels=everywhere(row_levels),
-            probes=everywhere((signs[: self.probes] * found.levels)[:, site] * rescaled),
+            probes=everywhere((found.signs[: self.probes] * found.levels)[:, site] * rescaled),
             responses=everywhere(found.responses[: self.probes, site] * rescaled),
         )
 
     def _as_rates(self, column: Column, estimate: Floats) -> Floats:
         """The estimate without negative rates, and scaled so that each component keeps its total."""
-        components, rates = self.sites.graph.components, np.maximum(estimate, 0)
-        wanted, found = (np.bincount(components, column.weights * each) for each in (estimate, rates))
-        return np.asarray(rates * (np.maximum(wanted, 0) / np.maximum(found, 1e-300))[components])
+        components, rates = self.sites.graph.components, np.maximum(estimate, 1e-12 * abs(estimate).max())
+        readings = column.outliers.replaced(column.values)
+        wanted, found = (np.bincount(components, column.weights * each) for each in (readings, rates))
+        return np.asarray(rates * (wanted / np.maximum(found, 1e-300))[components])
 
 
 @dataclass(frozen=True)

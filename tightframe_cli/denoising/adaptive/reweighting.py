@@ -10,14 +10,15 @@ import numpy as np
 
 from tightframe_cli.arrays import Floats
 from tightframe_cli.denoising.adaptive.weighted import Column, Estimate, estimate_all
+from tightframe_cli.denoising.adaptive.power_scale import PowerScale
 from tightframe_cli.denoising.adaptive.sites import Readings
 from tightframe_cli.denoising.adaptive.toolkit import Toolkit
 from tightframe_cli.denoising.noise.anscombe import LEAST_SIGMA
-from tightframe_cli.denoising.noise.gauge import NoiseGauge, Survey
+from tightframe_cli.denoising.noise.gauge import NoiseGauge, Survey, root_mean_square
 from tightframe_cli.denoising.noise.outliers import DOUBTFUL, LEAST, extreme_size, find_outliers
 from tightframe_cli.denoising.noise.profile import NoiseKind, are_counts, are_whole, fit_profile
 from tightframe_cli.denoising.observations import NoiseModel
-from tightframe_cli.graphs.graph import Graph, neighbour_means
+from tightframe_cli.graphs.graph import Graph, nearest_neighbour, neighbour_means
 from tightframe_cli.options import Noise
 
 PILOT_STEPS = 3  # of averaging over neighbours, for a first idea of the signal
@@ -25,7 +26,8 @@ PROFILE_STEP = 0.5  # the step in log σ that the profile's filter does not cros
 CAUTION = 1.12  # on a fitted profile: too low a level lets noise through, and too high a one only smooths a little more
 TRUSTED = 0.06  # degrees of freedom per reading, up to which an estimate's residuals show the noise
 FEWEST_PEAKS, LARGEST_PEAK = 3, 1000  # outliers that may be the signal's peaks: how many, and up to how many σ
-HEAVY_TAIL = 1.4  # the most that the plain σ exceeds the robust one, once outliers are gone
+LITTLE_GAIN = 0.35, 0.5  # degrees of freedom per reading, between which an estimate stops gaining much
+FAINT = 0.05, 0.1  # shares of the variance, below which the noise may be the signal's own detail
 SKEW = 0.35  # counts; added to σ, it makes 5σ about as rare for Poisson noise as it is for Gaussian
 
 
@@ -47,7 +49,7 @@ class Reweighting:
     tools: Toolkit
     gauge: NoiseGauge
 
-    def __call__(self, readings: list[Readings], noise: NoiseModel) -> list[tuple[Column, Estimate, Survey | None]]:
+    def __call__(self, readings: list[Readings], noise: NoiseModel) -> list[tuple[Column, Estimate]]:
         looks = self._look(readings, noise)
         columns = [self._first_guess(look) for look in looks]
         results = []
@@ -55,10 +57,10 @@ class Reweighting:
             looks, columns, estimate_all(self.tools, self.graph.components, columns), strict=True
         ):
             if column.kind == NoiseKind.COUNTS:
-                fitted = self._estimated(self._counts(look, found.clean))
+                fitted = self._on_power_scale(self._counts(look, found.clean), found.clean)
             else:
                 fitted = self._with_profile(look, column, found) or self._with_true_peaks(column, found)
-            results.append((*fitted, look.survey))
+            results.append((fitted[0], _restrained(look, *fitted)))
         return results
 
     def _look(self, readings: list[Readings], noise: NoiseModel) -> list[Look]:
@@ -92,7 +94,9 @@ class Reweighting:
             squares = np.sum((residuals / np.delete(found.levels, column.outliers.vertices)) ** 2)
             return float(squares + 2 * (estimate.freedom + len(column.outliers.vertices)))
 
-        return (plain, other) if sure(plain, other) < sure(column, found) - count / 4 - np.sqrt(count) else (column, found)
+        return (
+            (plain, other) if sure(plain, other) < sure(column, found) - count / 4 - np.sqrt(count) else (column, found)
+        )
 
     def _with_profile(self, look: Look, even: Column, found: Estimate) -> tuple[Column, Estimate] | None:
         """The estimate under uneven noise, if local contrasts suggest that and an estimate's residuals bear it out."""
@@ -105,14 +109,20 @@ class Reweighting:
         is_trusted = found.freedom < TRUSTED * len(found.clean) and not look.survey.step
         if is_trusted and not self._by_residuals(look, even, found):
             return None
-        second = self._by_residuals(look, *self._estimated(first))
-        return second and self._estimated(second)
+        found = self._estimated(first)[1]
+        second = self._by_residuals(look, first, found)
+        return second and self._on_power_scale(second, found.clean)
 
     def _by_residuals(self, look: Look, column: Column, found: Estimate) -> Column | None:
         """The response to a probe stands in for the part of the noise that went into the estimate."""
         residuals = column.values - found.clean + found.responses[0]
         residuals[column.outliers.vertices] = found.levels[column.outliers.vertices]
         return self._uneven(look, residuals, self._around(found.clean))  # which leaves out a reading's own noise
+
+    def _on_power_scale(self, column: Column, pilot: Floats) -> tuple[Column, Estimate]:
+        """The estimate on the scale that evens the noise out, where that grows with a positive signal."""
+        scale = PowerScale.of(column, pilot)
+        return column, scale.back(self._estimated(scale.forward(column))[1]) if scale else self._estimated(column)[1]
 
     def _estimated(self, column: Column) -> tuple[Column, Estimate]:
         return column, estimate_all(self.tools, self.graph.components, [column])[0]
@@ -124,8 +134,6 @@ class Reweighting:
             kind = NoiseKind.EVEN if readings.replicates or spread.min() == spread.max() else NoiseKind.GIVEN
             return self._column(look, kind, (look.noise.sigma or 0) * spread, estimated=False)
         sigma = look.survey.sigma / np.sqrt(np.mean(spread**2))
-        if look.noise.despike and len(look.survey.patches):  # then a heavy tail is noise, and needs its plain variance
-            sigma *= np.clip(np.median(look.survey.patches) / (look.survey.sigma or 1), 1, HEAVY_TAIL)
         if readings.replicates and abs(sigma - readings.scatter) > readings.scatter * np.sqrt(2 / readings.replicates):
             return self._column(look, NoiseKind.EVEN, readings.scatter * spread, estimated=False)
         return self._column(look, NoiseKind.EVEN, sigma * spread, estimated=True)
@@ -142,7 +150,10 @@ class Reweighting:
         assert self.gauge.patches is not None
         unit, spread, signs = look.survey.sigma, look.readings.weights**-0.5, self.tools.signs[0]
         freedom = float(signs @ self._smooth(signs, None))
-        profile = fit_profile(residuals / (unit * spread), signal, self._smooth, freedom)
+        residuals = residuals / (unit * spread)
+        # What is left of the signal is much the same at the nearest neighbour, and the noise is not.
+        differences = (residuals - residuals[nearest_neighbour(self.graph.weights)]) / np.sqrt(2)
+        profile = fit_profile(differences, signal, self._smooth, freedom)
         if profile.kind == NoiseKind.EVEN:
             return None
         levels, varied = profile.levels * spread, look.survey.patches > 0
@@ -160,7 +171,8 @@ class Reweighting:
             scale = np.maximum(levels, LEAST_SIGMA / readings.weights) + SKEW / readings.weights
         lone = find_outliers(self.graph.weights, readings.values, look.means, scale, LEAST if despike else DOUBTFUL)
         outliers = lone if despike else lone.beyond(extreme_size(len(levels)))
-        return Column(readings.values, readings.weights, kind, levels, estimated, outliers, lone, is_plain and not despike)
+        peaks = is_plain and not despike and not (look.survey and look.survey.heavy_tailed)
+        return Column(readings.values, readings.weights, kind, levels, estimated, outliers, lone, peaks)
 
     def _around(self, values: Floats) -> Floats:
         return neighbour_means(self.graph.weights, values[:, None])[:, 0]
@@ -174,3 +186,22 @@ class Reweighting:
     def _smooth(self, signal: Floats, pilot: Floats | None) -> Floats:
         guide = None if pilot is None else pilot.astype(np.float32)
         return self.tools.smoother.low_pass(signal.astype(np.float32), guide, PROFILE_STEP)[-1].astype(float)
+
+
+def _restrained(look: Look, column: Column, found: Estimate) -> Estimate:
+    """The estimate, drawn back to the readings where there is little to gain and much to lose.
+
+    That is so where a strong signal changes from one reading to the next: its detail looks like noise, and the true
+    noise may be far smaller.
+    """
+    survey = look.survey
+    if not survey or look.readings.replicates or column.kind == NoiseKind.COUNTS:
+        return found
+    if found.leverage < LITTLE_GAIN[0] or (survey.certain and column.kind == NoiseKind.EVEN):
+        return found
+    readings = column.outliers.replaced(column.values)
+    if not (spread := root_mean_square(readings - readings.mean())):
+        return found
+    share = (root_mean_square(found.levels) / spread) ** 2
+    doubt = float(np.interp(found.leverage, LITTLE_GAIN, (0, 1)) * np.interp(share, FAINT, (1, 0)))
+    return found.drawn_back(readings, doubt)

@@ -10,6 +10,7 @@ from tightframe_cli.denoising.noise.gauge import root_mean_square
 from tightframe_cli.denoising.noise.profile import NoiseKind
 
 SIGMA_ERROR = 0.05  # of an estimated σ², beyond chance; fitted on made-up signals
+DOUBT = 0.2
 FEWEST_LOUD = 20  # readings that must share an uneven noise's energy
 
 
@@ -20,13 +21,15 @@ class Risk:
     reason: str = ""  # why it is withheld
 
 
-def estimate_risk(column: Column, found: Estimate, signs: Floats, means: int, units: Floats, kept: Floats) -> Risk:
+def estimate_risk(column: Column, found: Estimate, means: int, units: Floats, kept: Floats) -> Risk:
     """SURE for the mean squared error of `units` times the estimate, for which so many `means` were fitted too.
 
     It is held above the error that the estimate's degrees of freedom imply, which SURE can miss by chance.
     `kept` is how far the result stays from its neighbours at the lone extreme readings.
     """
     n, levels = len(found.clean), found.levels
+    if found.doubt > DOUBT:
+        return Risk(reason="the signal changes too fast between the readings to tell it from the noise")
     if column.kind == NoiseKind.COUNTS:
         levels = np.sqrt(np.maximum(found.clean, 0) / column.weights)
     if not (unit := root_mean_square(units * levels)):
@@ -38,7 +41,7 @@ def estimate_risk(column: Column, found: Estimate, signs: Floats, means: int, un
 
     share = (found.freedom + means) / n
     if loud < 0.999 * n:
-        leverages = np.mean(signs * found.responses, axis=0) / np.maximum(found.levels, 1e-300)
+        leverages = np.mean(found.signs * found.responses, axis=0) / np.maximum(found.levels, 1e-300)
         share += float(np.mean((variances - 1) * leverages))
     share = float(np.clip(share, means / n, 1))
     residuals = (column.values - found.clean) * units / unit

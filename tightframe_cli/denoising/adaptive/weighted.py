@@ -35,6 +35,27 @@ class Estimate:
     levels: Floats  # as revised
     responses: Floats  # (probes, n) the derivative of `clean` along each probe: its signs times `levels`
     freedom: float
+    signs: Floats  # (probes, n)
+    doubt: float = 0.0  # the share of the way back to the readings, since their noise could not be told
+
+    @property
+    def leverage(self) -> float:
+        """The degrees of freedom per reading, with each reading counted by its noise variance."""
+        share = self.freedom / len(self.levels)
+        if self.levels.min() == self.levels.max():
+            return share
+        variances = (self.levels / self.levels.max()) ** 2
+        leverages = np.mean(self.signs * self.responses, axis=0) / np.maximum(self.levels, 1e-300)
+        return share + float(np.mean((variances / variances.mean() - 1) * leverages))
+
+    def drawn_back(self, readings: Floats, doubt: float) -> "Estimate":
+        return replace(
+            self,
+            clean=readings + (1 - doubt) * (self.clean - readings),
+            responses=doubt * self.signs * self.levels + (1 - doubt) * self.responses,
+            freedom=doubt * len(readings) + (1 - doubt) * self.freedom,
+            doubt=doubt,
+        )
 
 
 def estimate_all(tools: Toolkit, components: Indices, columns: list[Column]) -> list[Estimate]:
@@ -48,7 +69,7 @@ def estimate_all(tools: Toolkit, components: Indices, columns: list[Column]) -> 
         size = abs(centred[number]).max()
         if not size or column.levels.max() <= NEGLIGIBLE * size:
             levels = column.levels * (not column.estimated)
-            found[number] = Estimate(signals[number], levels, tools.signs * levels, len(levels))
+            found[number] = Estimate(signals[number], levels, tools.signs * levels, len(levels), tools.signs)
             continue
         units[number], shape = _relative_levels(column, size)
         shapes[key := b"" if shape is None else shape.tobytes()] = shape
@@ -70,7 +91,9 @@ def estimate_all(tools: Toolkit, components: Indices, columns: list[Column]) -> 
             change *= np.where(signals[number] == column.values, trust, 1)
             change -= _mean_shift(change, column, components)
             responses = factor * units[number] * fit.responses[row] * trust
-            found[number] = Estimate(signals[number] + change, factor * column.levels, responses, fit.freedom[row])
+            found[number] = Estimate(
+                signals[number] + change, factor * column.levels, responses, fit.freedom[row], tools.signs
+            )
     return [found[number] for number in range(len(columns))]
 
 

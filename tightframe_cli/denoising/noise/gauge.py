@@ -19,11 +19,13 @@ ROUGH_SAMPLE = 2**11
 # The rest was fitted on made-up smooth, jumping, rounded and sparse signals.
 TIES = 0.1, 0.3  # the shares of edges with equal ends between which robust scales give way to the plain one
 WHITE = 0.7, 0.9  # residuals over differences, in energy: clean borders give less than the first, and noise gives 1
-JUMP = 4  # times the usual step between unequal neighbours
+JUMP = 8  # times the usual step between unequal neighbours
 STEEP = 0.8, 0.9  # the patches' σ over the contrasts', between which the contrasts are held to have seen a slope
+SHOULDER = 1.02, 1.06  # where noise begins to show heavy tails, and so needs its plain σ, which the patches have
+HEAVY = 1.06, 1.12, 1.5  # their σ over the robust one: where it confirms that, and the most that is believed
 ODD = 3.0  # standard errors from the median, beyond which a patch has another noise level
 UNEVEN = 0.05  # the share of such patches from which the noise may be uneven
-UNRESOLVED = 1.0  # the standard error of a patch's log variance, beyond which signal hides the noise
+MANY, RESOLVED, AGREED = 10, 0.6, 1.5  # patches; their log variances' standard error; the ratio of σ's quartiles
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,9 @@ class Survey:
     sigma: float
     step: float  # from a value that many readings share to the nearest other value, or 0
     patches: Floats  # each patch's σ; there may be none
-    may_be_uneven: bool
-    resolved: bool  # whether the readings lie close enough to tell the noise from the signal
+    may_be_uneven: bool = False
+    certain: bool = False  # whether many patches tell the noise from the signal, and agree on it
+    heavy_tailed: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +60,13 @@ class NoiseGauge:
         pairs = np.array([at_edges(shares, np.arange(len(vertices)))[heavy], shares.indices[heavy]])
         if components is None:
             components = sp.csgraph.connected_components(weights, connection="strong")[1]
-        return cls(vertices, shares, np.sqrt(1 + (shares * shares).sum(axis=1)), pairs, Patches.on(weights, coordinates, components))
+        return cls(
+            vertices,
+            shares,
+            np.sqrt(1 + (shares * shares).sum(axis=1)),
+            pairs,
+            Patches.on(weights, coordinates, components),
+        )
 
     def __call__(self, signals: Floats) -> Floats:
         """σ for each column of `signals` (n, s)."""
@@ -65,17 +74,18 @@ class NoiseGauge:
 
     def survey(self, signals: Floats) -> list[Survey]:
         """For each column of `signals` (n, s)."""
-        sigmas, steps = np.zeros((2, signals.shape[1]))
+        sigmas, steps, shoulders = np.zeros((3, signals.shape[1]))
         if len(self.vertices):
             differences, residuals = self._differences(signals), self._residuals(signals)
-            sigmas = np.minimum(robust_scale(residuals), robust_scale(differences))
+            scales = robust_scale(residuals)
+            sigmas, shoulders = np.minimum(scales, robust_scale(differences)), _shoulders(residuals, scales)
             for column in np.flatnonzero(np.mean(differences == 0, axis=1) > TIES[0]):
                 sigmas[column] = self._among_ties(signals[:, column], differences[column], residuals[column])
-                steps[column] = _step(signals[self.vertices, column])
+                steps[column], shoulders[column] = _step(signals[self.vertices, column]), 0
         if self.patches is None:
-            return [Survey(sigma, step, np.zeros(0), False, True) for sigma, step in zip(sigmas, steps, strict=True)]
+            return [Survey(sigma, step, np.zeros(0)) for sigma, step in zip(sigmas, steps, strict=True)]
         variances, errors = self.patches(signals / np.where(sigmas > 0, sigmas, 1))
-        return [_surveyed(*column) for column in zip(sigmas, steps, variances.T, errors.T, strict=True)]
+        return [_surveyed(*column) for column in zip(sigmas, steps, shoulders, variances.T, errors.T, strict=True)]
 
     def roughness(self, signals: Floats) -> Floats:
         """How far a reading usually lies from its neighbours' mean, in each column: robustly, unless ties are many."""
@@ -136,18 +146,29 @@ def root_mean_square(values: Floats) -> float:
 
 
 def _step(values: Floats) -> float:
+    """From the commonest value to the nearest other one."""
     distinct, counts = np.unique(values, return_counts=True)
     return float(np.partition(abs(distinct - distinct[counts.argmax()]), 1)[1]) if len(distinct) > 1 else 0.0
 
 
-def _surveyed(sigma: float, step: float, variances: Floats, errors: Floats) -> Survey:
+def _shoulders(residuals: Floats, scales: Floats) -> Floats:
+    """Each row's trimmed σ over its robust one, on its lighter side. Rare peaks leave it at 1, and heavy tails not."""
+    scaled = (np.clip(residuals.T, -4 * scales, 4 * scales) / np.maximum(scales, 1e-300)).astype(np.float32)
+    squares = np.minimum(scaled**2, 9) * (abs(scaled) < 3.5)
+    sides = (np.sum(squares * side, axis=0) / np.maximum(side.sum(axis=0), 1) for side in (scaled > 0, scaled < 0))
+    return np.asarray(np.sqrt(np.minimum(*sides)) - 0.5 / np.sqrt(len(scaled)))  # less about a standard error
+
+
+def _surveyed(sigma: float, step: float, shoulder: float, variances: Floats, errors: Floats) -> Survey:
     """From the contrasts' σ, and the patches' variances in units of its square."""
     varied: Mask = variances > 0
     if not sigma or not varied.any():
-        return Survey(sigma, step, 0 * variances, False, True)
+        return Survey(sigma, step, 0 * variances)
     typical = float(np.sqrt(np.median(variances[varied])))
     odd = abs(np.log(np.maximum(variances / typical**2, 1e-300))) > ODD * errors
-    lowered = float(np.interp(typical, STEEP, (typical, 1)))
+    heavy = np.interp(shoulder, SHOULDER, (0, 1)) * np.interp(typical, HEAVY[:2], (0, 1))
+    factor = float(np.interp(typical, STEEP, (typical, 1)) + heavy * (min(typical, HEAVY[2]) - 1))
     uneven = odd.sum() >= max(2, UNEVEN * len(odd))
-    resolved = typical > STEEP[0] / 2 or bool(np.median(errors) < UNRESOLVED)
-    return Survey(sigma * lowered, step, sigma * np.sqrt(variances), bool(uneven), resolved)
+    low, high = np.sqrt(np.quantile(variances, [0.25, 0.75]))
+    certain = len(errors) >= MANY and np.median(errors) < RESOLVED and high < AGREED * low
+    return Survey(sigma * factor, step, sigma * np.sqrt(variances), bool(uneven), bool(certain), bool(heavy > 0.8))

@@ -12,7 +12,7 @@ MEAN_SIZE = np.sqrt(2 / np.pi)  # E|z| of unit Gaussian noise
 LEAST_SHARE = 0.01  # of the mean noise level, where readings seem exact
 PER_BIN, MOST_BINS = 60, 16  # residuals in a bin of the signal's values, for a level to within a tenth
 # Fitted on made-up signals with even, patchy, multiplicative and heavy-tailed noise.
-COST = 2.0  # in log likelihood, of each degree of freedom
+COST = 2.5  # in log likelihood, of each degree of freedom
 WORTHWHILE = 0.03  # the least gain for each reading: that of two halves whose variances differ twofold
 FEW, SPAN = 0.07, 1.5  # σ must vary by this factor without its extreme shares, which may be the signal's own peaks
 CLIP = 4.0  # residuals count up to so many σ
