@@ -31,6 +31,10 @@ Labels = Annotated[
     str | None,
     typer.Option("--labels", metavar="FILE", help="Score classes without these points, if RESULT does not mark them."),
 ]
+Values = Annotated[
+    str | None,
+    typer.Option("--values", metavar="FILE", help="What was denoised, to score its gaps apart if RESULT is not HDF5."),
+]
 TrueSigma = Annotated[float | None, typer.Option("--sigma", help="The noise level in the bounds. Default: RESULT's.")]
 
 
@@ -40,8 +44,13 @@ def evaluate(
     truth: Truth,
     options: GeometryOptions,
     geometry: Frame = None,
-    sigma: TrueSigma = None,
+    sigma: Values = Annotated[
+    str | None,
+    typer.Option("--values", metavar="FILE", help="What was denoised, to score its gaps apart if RESULT is not HDF5."),
+]
+TrueSigma = None,
     labels: Labels = None,
+    values: Values = None,
     json: Json = False,
 ) -> None:
     """Score a result against the truth: values by their errors, classes on the points that had no label.
@@ -50,7 +59,7 @@ def evaluate(
     """
     from tightframe_cli.commands.eval import evaluate_files
 
-    report = evaluate_files(result, truth, geometry, labels, options, EstimatorOptions(sigma=sigma))
+    report = evaluate_files(result, truth, geometry, labels, options, EstimatorOptions(sigma=sigma), values=values)
     if json:
         print_json(report)
         return
@@ -65,6 +74,7 @@ def evaluate(
 def _by_signal(report: dict[str, Any], **titles: str) -> Item:
     """A row for each signal, if there are several, and one for all."""
     rows = [*(report["signals"] if len(report["signals"]) > 1 else ()), report | {"name": "overall"}]
+    rows += [report[kind] | {"name": f"{kind} points"} for kind in ("filled", "given") if kind in report]
     return [("Signal", *titles.values()), *((row["name"], *(row[key] for key in titles)) for row in rows)]
 
 

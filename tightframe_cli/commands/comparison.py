@@ -38,10 +38,15 @@ def open_comparison(
 ) -> Iterator[Comparison]:
     with (
         open_columns(result, "estimate", replace(options, transpose=False), None, as_classes) as found,
-        open_columns(truth, "truth", options, found.rows, as_labels=found.classes is not None) as known,
+        open_columns(truth, "truth", timed(options, found), found.rows, found.classes is not None) as known,
     ):
         found, numbers = narrowed(found, known)
         yield Comparison(result, found, aligned(known, found), numbers)
+
+
+def timed(options: InputOptions, model: Columns) -> InputOptions:
+    """A table with the model's column of times is a long one, even if no station has two rows in it."""
+    return replace(options, time=options.time or (model.layout and model.layout.time_name))
 
 
 def narrowed(result: Columns, wanted: Columns) -> tuple[Columns, Indices]:
@@ -57,12 +62,22 @@ def narrowed(result: Columns, wanted: Columns) -> tuple[Columns, Indices]:
 
 
 def aligned(columns: Columns, model: Columns) -> Columns:
-    """`columns` in the shape of `model`."""
-    read = _picking(reader_by_row(model.rows, columns), paired(columns, model))
+    """`columns` in the shape of `model`. Of two series, times that `columns` lacks are missing."""
+    if columns.times is not None and model.times is not None and np.isin(columns.times, model.times).any():
+        places = np.searchsorted(columns.times, model.times).clip(max=columns.count - 1)
+        known, picked = columns.times[places] == model.times, _picking(reader_by_row(model.rows, columns), places)
+        absent = np.nan if columns.classes is None else -1
+        return replace(
+            model,
+            classes=columns.classes,
+            origin=columns.origin,
+            read=lambda part: np.where(known[part], picked(part), absent),
+        )
+    read = _picking(reader_by_row(model.rows, columns), _paired(columns, model))
     return replace(columns, rows=model.rows, count=model.count, names=model.names, read=read)
 
 
-def paired(columns: Columns, model: Columns) -> Indices:
+def _paired(columns: Columns, model: Columns) -> Indices:
     """For each column of `model`, its partner: by name if all have one, else by position. A single one serves all."""
     theirs = _numbers_by_name(columns)
     ours = [] if model.names is None else column_names(model)

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from tightframe_cli.arrays import Mask
-from tightframe_cli.commands.comparison import Comparison, aligned, column_names, open_comparison
+from tightframe_cli.arrays import Floats, Mask
+from tightframe_cli.commands.comparison import Comparison, aligned, column_names, open_comparison, timed
 from tightframe_cli.commands.inputs import open_geometry, open_sources
 from tightframe_cli.errors import InputError
 from tightframe_cli.evaluation.scores import Errors, confusion, error_sums
@@ -24,6 +24,7 @@ from tightframe_cli.options import EstimatorOptions
 log = logging.getLogger(__name__)
 
 Report = dict[str, Any]
+READING = {"id", "time", "missing", "keep", "transpose", "encoding"}
 
 
 def evaluate_files(
@@ -34,21 +35,31 @@ def evaluate_files(
     options: GeometryOptions,
     noise: EstimatorOptions,
     output: str = "-",
+    values: str | None = None,
 ) -> Report:
     """`output` is where the caller will put the report, which must not be an input."""
-    texts = [result, truth, *([labels] if labels else [])]
+    if labels and values:
+        raise InputError("--labels is for classes, and --values for numbers; give one of them")
+    texts = [result, truth, *filter(None, (labels, values))]
     with ExitStack() as stack:
         if geometry:
             start, sources = stack.enter_context(open_geometry(output, options, geometry, *texts))
         else:
             for group in (options.graph, options.frame, noise):
                 group.allow_only((), "eval without --geometry")
-            options.reading.allow_only({"id", "missing", "transpose", "encoding"}, "eval without --geometry")
+            options.reading.allow_only(READING, "eval without --geometry")
             replace(options, cache_dir=None).allow_only({"graph", "frame", "reading"}, "eval without --geometry")
             sources = stack.enter_context(open_sources(output, *texts))
         pair = stack.enter_context(open_comparison(sources[0], sources[1], options.reading, as_classes=bool(labels)))
         if pair.result.classes is None:
-            report = _score_values(pair)
+            filled = pair.result.fields.get("filled")
+            if values:
+                reading = timed(options.reading, pair.result)
+                given = stack.enter_context(open_columns(sources[2], "values", reading, pair.result.rows))
+                filled = _is_missing(aligned(given, pair.result))
+            report = _score_values(pair, filled)
+        elif values:
+            raise InputError(f"--values has no effect on {pair.source}, which holds classes; see --labels")
         else:
             noise.allow_only((), "classes")
             labelled = pair.result.labelled
@@ -63,15 +74,27 @@ def evaluate_files(
     return report
 
 
-def _score_values(pair: Comparison) -> Report:
-    sums = np.vstack([error_sums(pair.result.read(block), pair.truth.read(block)) for block in pair.blocks("Scoring")])
+def _score_values(pair: Comparison, filled: Callable[[slice], Floats] | None) -> Report:
+    """Points that had a reading are easier than those that were filled, so each kind also gets its own score."""
+    by_block: list[Floats] = []
+    kinds: dict[str, list[Floats]] = {"filled": [], "given": []}
+    for block in pair.blocks("Scoring"):
+        estimate, truth = pair.result.read(block), pair.truth.read(block)
+        by_block.append(error_sums(estimate, truth))
+        if filled:
+            is_filled = filled(block) != 0
+            kinds["filled"].append(error_sums(estimate, np.where(is_filled, truth, np.nan)))
+            kinds["given"].append(error_sums(estimate, np.where(is_filled, np.nan, truth)))
+    sums = np.vstack(by_block)
     overall = Errors.of(sums.sum(axis=0))
     if not overall.scored:
         raise InputError(f"no point has a value in both {pair.source} and {pair.truth.origin}; check the selectors")
     if overall.unfilled:
         log.warning("%s points have a truth and no estimate; they are not scored", f"{overall.unfilled:,}")
     names = column_names(pair.result)
-    return asdict(overall) | {"signals": [{"name": names[i]} | asdict(Errors.of(row)) for i, row in enumerate(sums)]}
+    signals = [{"name": names[i]} | asdict(Errors.of(row)) for i, row in enumerate(sums)]
+    apart = {kind: asdict(Errors.of(np.vstack(parts).sum(axis=0))) for kind, parts in kinds.items() if parts}
+    return asdict(overall) | apart | {"signals": signals}
 
 
 def _score_classes(pair: Comparison, labelled: Callable[[slice], Mask] | None) -> Report:
@@ -101,6 +124,10 @@ def _score_classes(pair: Comparison, labelled: Callable[[slice], Mask] | None) -
 
 def _rate(errors: int, scored: int) -> Report:
     return {"scored": scored, "errors": errors, "error_rate": errors / scored if scored else math.nan}
+
+
+def _is_missing(values: Columns) -> Callable[[slice], Floats]:
+    return lambda block: np.isnan(values.read(block)).astype(float)
 
 
 def _has_label(labels: Columns) -> Callable[[slice], Mask]:

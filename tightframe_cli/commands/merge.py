@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from tightframe_cli.commands.inputs import open_sources
-from tightframe_cli.commands.shards import ShardRecord, Witness
+from tightframe_cli.commands.shards import FileIdentity, ShardRecord
 from tightframe_cli.errors import InputError
 from tightframe_cli.execution import parallel
 from tightframe_cli.fingerprints import fingerprint
@@ -35,7 +35,7 @@ TIMES_REMEDY = "if only a copy changed its time, give --ignore-times"
 class Part:
     source: Source
     record: ShardRecord
-    header: ResultHeader  # without the rows' ids, which thousands of parts would each repeat
+    header: ResultHeader  # without what describes the rows, which thousands of parts would each repeat
 
     @classmethod
     def read(cls, source: Source) -> "Part":
@@ -43,17 +43,17 @@ class Part:
             raise InputError(f"{source}: merge takes whole files; leave out ::{source.selector}")
         with open_result(source) as (header, _):
             record, header = ShardRecord.split(header, source.name)
-        return cls(source, record, replace(header, rows=Rows(header.rows.count)))
+        return cls(source, record, replace(header, rows=Rows(header.rows.count), layout=None, places=None, taken=None))
 
     def origins(self, ignore_times: bool) -> dict[str, Any]:
         """What the part was made from, keyed by the words for a difference."""
         record = self.record
         return {
             "another graph or frame": self.header.frame_fingerprint,
-            "other values": (record.witness.digest, record.selector, record.columns),
+            "other values": (record.identity.digest, record.selector, record.columns),
             "another number of shards": record.shard.count,
             "another version of tightframe": record.version,
-            "a values file with another time of change": None if ignore_times else record.witness.modified,
+            "a values file with another time of change": None if ignore_times else record.identity.modified,
         }
 
     def options(self) -> dict[str, Any]:
@@ -118,7 +118,8 @@ def _whole_header(parts: Sequence[Part]) -> ResultHeader:
     last = parts[-1]  # the one part that is never empty, and so knows the shape of the input
     with open_result(last.source) as (stored, _):
         names = None if stored.names is None else np.concatenate([np.asarray(part.header.names) for part in parts])
-        return replace(last.header, rows=stored.rows, count=last.record.columns, names=names)
+        times = None if stored.times is None else np.concatenate([np.asarray(part.header.times) for part in parts])
+        return replace(stored, options=last.header.options, count=last.record.columns, names=names, times=times)
 
 
 @contextmanager
@@ -134,10 +135,10 @@ def _template(
         raise InputError(f"{format} output is a copy of the values' file, which {where}; name it with --values FILE")
     with open_source(values or str(record.path)) as source:
         check_output(output, [source])
-        found = Witness.of(source)
-        if found.digest != record.witness.digest or source.selector not in (None, record.selector):
+        found = FileIdentity.of(source)
+        if found.digest != record.identity.digest or source.selector not in (None, record.selector):
             raise InputError(f"{source} is not what the parts were made from; name that file with --values FILE")
-        if found != record.witness and not ignore_times:
+        if found != record.identity and not ignore_times:
             raise InputError(f"{source} has changed since the parts were made from it; {TIMES_REMEDY}")
         yield replace(source, selector=record.selector)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from tightframe_cli import __version__
 from tightframe_cli.errors import InputError
+from tightframe_cli.fingerprints import fingerprint
 from tightframe_cli.io.damage import reading
 from tightframe_cli.io.model import ResultHeader, Source
 from tightframe_cli.io.options import InputOptions
@@ -17,14 +18,17 @@ SAMPLES, SAMPLE_BYTES = 64, 2**16
 
 
 @dataclass(frozen=True)
-class Witness:
+class FileIdentity:
     """What identifies a file of values: a hash of all its bytes, or of samples together with its time of change."""
 
     digest: str
     modified: int | None = None
 
     @classmethod
-    def of(cls, source: Source) -> "Witness":
+    def of(cls, source: Source) -> "FileIdentity":
+        if source.path.is_dir():
+            files = sorted(path for path in source.path.rglob("*") if path.is_file())
+            return cls(fingerprint([cls.of(Source(str(path), path)).digest for path in files]))
         with source.path.open("rb") as file:
             status = os.fstat(file.fileno())
             is_copy = os.path.normpath(source.name) != os.path.normpath(source.path)  # piped or unpacked: read anyway
@@ -43,7 +47,7 @@ class ShardRecord:
 
     shard: Shard
     columns: int  # in all parts together
-    witness: Witness
+    identity: FileIdentity
     path: str | None  # of the values, unless they came through a pipe
     selector: str | None
     reading: dict[str, Any]  # the options with which the values were read
@@ -51,17 +55,18 @@ class ShardRecord:
 
     @classmethod
     def of(cls, shard: Shard, columns: int, values: Source, options: InputOptions) -> "ShardRecord":
-        path = os.path.realpath(values.name) if os.path.isfile(values.name) else None
+        path = os.path.realpath(values.name) if os.path.isfile(values.name) or os.path.isdir(values.name) else None
         given = replace(options, as_=None).given()
-        return cls(shard, columns, Witness.of(values), path, values.selector, given, __version__)
+        return cls(shard, columns, FileIdentity.of(values), path, values.selector, given, __version__)
 
     def part_of(self, whole: ResultHeader) -> ResultHeader:
         """The header of this part, from that of the whole result."""
-        own = self.shard.of(self.columns)
+        own, stored = self.shard.of(self.columns), asdict(self)
+        stored["witness"] = stored.pop("identity")  # its key in format 1
         return replace(
             whole,
             count=len(own),
-            options={**whole.options, "shard": asdict(self)},
+            options={**whole.options, "shard": stored},
             names=None if whole.names is None else whole.names[own.start : own.stop],
             times=None if whole.times is None else whole.times[own.start : own.stop],
             flat=whole.flat and bool(own),
@@ -74,5 +79,6 @@ class ShardRecord:
         if not (stored := options.pop("shard", None)):
             raise InputError(f"{name} is a whole result, not a part; give only files that were written with --shard")
         with reading(name):
-            record = cls(**stored | {"shard": Shard(**stored["shard"]), "witness": Witness(**stored["witness"])})
+            identity = FileIdentity(**stored.pop("witness"))
+            record = cls(**stored | {"shard": Shard(**stored["shard"]), "identity": identity})
         return record, replace(part, options=options)

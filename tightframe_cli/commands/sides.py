@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tightframe_cli.arrays import Floats
-from tightframe_cli.commands.comparison import paired
+from tightframe_cli.commands.comparison import aligned, timed
 from tightframe_cli.errors import InputError
 from tightframe_cli.geometry import Geometry, Rows, Stage
 from tightframe_cli.io.damage import needing
@@ -29,17 +29,13 @@ def read_beside(source: Source, role: Purpose, options: InputOptions, rows: Rows
 
 def read_sigma(source: Source, options: InputOptions, values: Columns) -> Floats:
     """A column for all the values, or one for each. At a time that the file lacks, the level is unknown."""
-    levels = read_beside(source, "sigma", options, values.rows)
-    if levels.count == 1:
-        return levels.read(slice(None))
-    if levels.times is not None and values.times is not None:
-        places = np.searchsorted(levels.times, values.times).clip(max=levels.count - 1)
-        return np.where(levels.times[places] == values.times, levels.read(slice(None))[:, places], np.nan)
-    return (
-        levels.read(slice(None))[:, paired(levels, values)]
-        if levels.count == values.count
-        else levels.read(slice(None))
-    )
+    levels = read_beside(source, "sigma", timed(options, values), values.rows)
+    is_single = levels.count == 1 and levels.times is None
+    if not is_single and levels.times is None and levels.count != values.count:
+        raise InputError(
+            f"--sigma needs one column, or one for each of the {values.count:,} signals, not {levels.count:,}"
+        )
+    return (levels if is_single else aligned(levels, values)).read(slice(None))
 
 
 def read_exposure(source: Source, options: InputOptions, rows: Rows) -> Floats:

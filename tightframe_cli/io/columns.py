@@ -15,6 +15,7 @@ from tightframe_cli.errors import InputError
 from tightframe_cli.execution.resources import require_memory
 from tightframe_cli.geometry import Rows
 from tightframe_cli.io import stores
+from tightframe_cli.io.assembly import assemble
 from tightframe_cli.io.cells import fill_codes, numbers, place, without
 from tightframe_cli.io.classes import classes_of, decode, encode, is_text
 from tightframe_cli.io.damage import reading
@@ -23,7 +24,6 @@ from tightframe_cli.io.model import EXTRAS, Columns, Source
 from tightframe_cli.io.names import plain
 from tightframe_cli.io.options import InputOptions
 from tightframe_cli.io.readers.registry import open_contents
-from tightframe_cli.io.roles import assign
 from tightframe_cli.io.selectors import find, some
 from tightframe_cli.io.spelling import is_date
 from tightframe_cli.io.store.own_result import FORMAT, open_result, stored_fields
@@ -66,9 +66,9 @@ def _of_table(request: Request) -> Iterator[Columns]:
     with open_contents(request) as contents:
         with reading(source.name):
             found = find(contents, request)
-            table = _oriented(assign(found, request), request)
+            table = _oriented(assemble(found, request), request)
             if found.table.matrix and not source.selector and found.path not in ("", request.purpose):
-                log.info("%s: %s in %s", request.purpose.capitalize(), found.path, source.name)
+                log.info("%s: %s (%s)", request.purpose.capitalize(), found.path, source.name)
             if request.purpose == "values" and found.path == "points":
                 log.warning("%s: the values are named as coordinates; GEOMETRY comes before VALUES", source.name)
             table, sparse = _in_memory(table, request)
@@ -128,7 +128,9 @@ def _oriented(table: Table, request: Request) -> Table:
     other, transpose = request.other, request.options.transpose and request.purpose != "tree"
     require_memory(16 * (table.length + table.count), f"{request.source}, of {table.length:,} rows,", stores.REMEDY)
     if request.options.time and request.purpose in ("values", "labels") and not table.layout:
-        raise InputError(f"{request.source} has no column {request.options.time!r} of times beside ids, for --time")
+        raise InputError(
+            f"{request.source} has no column {request.options.time!r} for --time, or no stations beside it"
+        )
     if transpose and other and other.from_edges and request.purpose in ("values", "labels") and table.flat:
         raise InputError(f"--transpose has no effect on an edge list and {request.source}; leave it out")
     if table.flat or table.layout or not (transpose or table.is_bare) or (not other and request.purpose == "estimate"):

@@ -13,6 +13,7 @@ from tightframe_cli.errors import InputError
 from tightframe_cli.execution.resources import require_memory
 from tightframe_cli.geometry import Geometry, Rows
 from tightframe_cli.io import names
+from tightframe_cli.io.assembly import assemble, key_of
 from tightframe_cli.io.cells import fill_codes
 from tightframe_cli.io.columns import cell_place, reader
 from tightframe_cli.io.damage import reading
@@ -21,7 +22,7 @@ from tightframe_cli.io.ids import check_ids
 from tightframe_cli.io.model import Source
 from tightframe_cli.io.options import GeometryKind, InputOptions
 from tightframe_cli.io.readers.registry import format_of, open_contents
-from tightframe_cli.io.roles import Roles, assign, key_of
+from tightframe_cli.io.roles import Roles
 from tightframe_cli.io.selectors import Found, find, patterns_of, some
 from tightframe_cli.io.stores import REMEDY, Compressed
 from tightframe_cli.io.table import Purpose, Request, Table
@@ -60,7 +61,7 @@ def read_geometry(
         if found.table.geometry and not found.columns:
             geometry = _given(found, request, estimated)
         else:
-            table = _oriented(assign(found, request, estimated), theirs and theirs.table, request)
+            table = _oriented(assemble(found, request, estimated), theirs and theirs.table, request)
             geometry = _from_matrix(table, found, request)
         if options.id and not values and axes is None and names.plain(geometry.rows.id_name) != names.plain(options.id):
             raise InputError(
@@ -78,7 +79,9 @@ def _look_at(values: Source, options: InputOptions, stack: ExitStack) -> tuple[F
         with suppress(InputError), reading(values.name):
             table = (found := find(stack.enter_context(open_contents(request)), request)).table
             rows = (
-                replace(table, index=key_of(found, request)).rows if table.matrix else Roles(found, request).stations()
+                replace(table, index=key_of(found, request)).rows
+                if table.matrix
+                else Roles(found, request).likely_rows()
             )
             return found, replace(rows, count=rows.count * table.certain)
     return None, None
@@ -97,8 +100,7 @@ def _given(found: Found, request: Request, estimated: Sequence[str]) -> Geometry
     """The geometry that the format defines. Coordinates that are being estimated are not used."""
     assert found.table.geometry
     geometry, source = found.table.geometry(), request.source
-    if key := key_of(found, request):
-        check_ids(key, source.name)
+    check_ids(key := key_of(found, request), source.name)
     geometry = replace(geometry, rows=replace(found.table, index=key).rows)
     if geometry.adjacency is not None:
         check_weights(geometry.adjacency.data, lambda entry: f"{source}, edge {entry + 1}")
@@ -109,7 +111,7 @@ def _given(found: Found, request: Request, estimated: Sequence[str]) -> Geometry
         points, axes = geometry.points[:, kept] if kept else None, tuple(geometry.axes[number] for number in kept)
         geometry = replace(geometry, points=points, axes=axes, lonlat=False, shapes=geometry.shapes if kept else None)
     ids = f"; ids: {key.name or 'row names'}" if key else ""
-    log.info("Coordinates: %s in %s%s", some(geometry.axes) or found.path or "none", source.name, ids)
+    log.info("Coordinates: %s%s (%s)", some(geometry.axes) or found.path or "none", ids, source.name)
     return geometry
 
 
@@ -147,7 +149,7 @@ def _from_matrix(table: Table, found: Found, request: Request) -> Geometry:
     source, kind, name = request.source, request.options.as_, found.path.rpartition("/")[2]
     is_square, is_sparse = table.length == table.count, isinstance(table.matrix, Compressed)
     if found.table.matrix and not source.selector and found.path not in ("", "points", "adjacency"):
-        log.info("Coordinates: %s in %s", found.path, source.name)
+        log.info("Coordinates: %s (%s)", found.path, source.name)
     if kind is None and is_square and name.endswith("distances"):
         raise InputError(f"{source} holds distances, and weights must grow with likeness; select the connectivities")
     is_named = kind is None and not found.columns and name in ("adjacency", "connectivities")

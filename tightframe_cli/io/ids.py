@@ -69,7 +69,9 @@ def shares(cells: Iterable[str], other: Rows) -> bool:
     return 2 * len(own & theirs) > least or 2 * len(set(map(loosely, own)) & set(map(loosely, theirs))) > least
 
 
-def check_ids(column: Column, file: str) -> None:
+def check_ids(column: Column | None, file: str) -> None:
+    if column is None:
+        return
     if (empty := np.flatnonzero(column.texts == "")).size:
         raise InputError(f"{file}: row {empty[0] + 1} has no id in the column {column.name or 1}; give it one")
     if len(column.texts) > 2 and names.plain(column.texts[-1]).rstrip(":") in TOTALS:

@@ -25,8 +25,23 @@ def stations_of(key: Column) -> tuple[Indices, Column]:
 
 def place_key(coordinates: Sequence[Cells]) -> Column:
     """Ids for stations that have only their coordinates."""
-    distinct, codes = np.unique(np.column_stack(coordinates).astype(float), axis=0, return_inverse=True)
-    return Column.of("", np.array(list(map(" ".join, as_texts(distinct))), object)[codes.ravel()])
+    import pandas as pd
+
+    codes = pd.DataFrame(dict(enumerate(coordinates))).groupby([*range(len(coordinates))], dropna=False).ngroup()
+    distinct = np.column_stack(coordinates)[np.unique(codes, return_index=True)[1]]
+    return Column.of("", np.array(list(map(" ".join, as_texts(distinct))), object)[codes])
+
+
+def is_revisited(coordinates: Sequence[Cells], key: Column | None, times: Sequence[Column]) -> bool:
+    """Whether there are at least twice as many rows as places, and hardly any repeats a station and a time."""
+    import pandas as pd
+
+    stations = [key.read()] if key else coordinates
+    places, readings = (
+        pd.DataFrame(dict(enumerate(part)))
+        for part in (coordinates or stations, [*stations, *(c.read() for c in times)])
+    )
+    return bool(places.duplicated().mean() >= 0.5 and readings.duplicated().mean() < 0.25)
 
 
 def gather(cells: Cells, places: Indices, size: int) -> tuple[Cells, Indices]:

@@ -19,19 +19,23 @@ _DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)\b,?(.*)")
 _COMPACT = re.compile(r"(1[89]|2[01])\d\d(0[1-9]|1[0-2])(\d\d){0,4}")  # as 20240131, or with the hour 2024013106
 
 
-def time_columns(table: Table, taken: Collection[Column], option: str | None) -> list[Column]:
-    """Those that --time names, else the column of dates with any time of day, else those named for time."""
+def time_columns(table: Table, taken: Collection[Column], option: str | None) -> tuple[list[Column], bool]:
+    """Those that --time names, and whether it does; else the dates with any time of day; else those named for time."""
     columns = [column for column in (table.index, *table.columns) if column and not (column in taken or column.problem)]
-    if option:
-        return [column for name in patterns_of(option) if (column := named(columns, name))]
+    if option and len(given := [c for name in patterns_of(option) if (c := named(columns, name))]) == len(
+        patterns_of(option)
+    ):
+        return given, True
     titled = [column for column in columns if names.stem(column.name) in (*names.TIMES, *names.CALENDAR)]
     samples = {column: sample_of(column.read()) for column in columns}
     if dated := [column for column, cells in samples.items() if 2 * sum(map(is_date, cells)) > len(cells)]:
         dated = [column for column in dated if column in titled] or dated
         clocks = [column for column in titled if names.stem(column.name) in ("time", "zeit", "hour", "minute")]
-        return dated + [column for column in clocks if column not in dated and ":" not in samples[dated[0]][0]]
+        return dated + [
+            c for c in clocks if c not in dated and not any(":" in cell for cell in samples[dated[0]])
+        ], False
     plain = [column for column in titled if names.stem(column.name) in names.TIMES]
-    return plain or titled or [column for column in columns[:-1] if names.plain(column.name) == "t"]
+    return plain or titled or [column for column in columns[:-1] if names.plain(column.name) == "t"], False
 
 
 def read_times(columns: Sequence[Column], file: str, regular: bool) -> tuple[Indices, Floats, Texts]:
