@@ -44,11 +44,7 @@ def evaluate(
     truth: Truth,
     options: GeometryOptions,
     geometry: Frame = None,
-    sigma: Values = Annotated[
-    str | None,
-    typer.Option("--values", metavar="FILE", help="What was denoised, to score its gaps apart if RESULT is not HDF5."),
-]
-TrueSigma = None,
+    sigma: TrueSigma = None,
     labels: Labels = None,
     values: Values = None,
     json: Json = False,
