@@ -25,13 +25,13 @@ def id_columns(table: Table, taken: Collection[Column], times: Sequence[Column],
     """
     other, repeats = request.other, bool(times) and not is_distinct(times[0].read())
     index = [table.index] if table.index and not table.index.problem and not (repeats and table.index in times) else []
-    free = [c for c in table.columns if not (c in taken or c.problem or len(table.columns) == 1)]
+    free = [c for c in table.columns if not (c in taken or c.problem or (table.count == 1 and not table.geometry))]
     free = [column for column in free if not (repeats and column in times)]
     first = free[0] if free and free[0] is next(c for c in table.columns if not (repeats and c in times)) else None
 
     def may_be(column: Column) -> bool:
         is_plain = not names.is_axis(column.name) and (is_text(cells := column.read()) or is_whole(cells))
-        return is_plain and (repeats or is_distinct(cells))
+        return is_plain and (repeats or is_key(column))
 
     def by_name(column: Column) -> bool:
         if names.is_always_id(column.name) and (not request.classes or names.plain(column.name) == "id"):
@@ -41,7 +41,7 @@ def id_columns(table: Table, taken: Collection[Column], times: Sequence[Column],
         return (names.is_always_id(column.name) or names.stem(column.name) in names.OFTEN_IDS) and may_be(column)
 
     def rank(column: Column) -> tuple[bool, ...]:
-        return repeats and is_counter(column.read()), not is_distinct(column.read()), is_counter(column.read())
+        return repeats and is_counter(column.read()), not is_key(column), is_counter(column.read())
 
     found = [column for column in free if table.named and by_name(column)]
     found = sorted(found, key=rank) if found[1:] else found
@@ -76,6 +76,11 @@ def check_ids(column: Column | None, file: str) -> None:
         raise InputError(f"{file}: row {empty[0] + 1} has no id in the column {column.name or 1}; give it one")
     if len(column.texts) > 2 and names.plain(column.texts[-1]).rstrip(":") in TOTALS:
         raise InputError(f"{file}: the last row, {column.texts[-1]}, sums up the others; remove it")
+
+
+def is_key(column: Column) -> bool:
+    """Whether each row has a cell of its own. `NA` may be one."""
+    return is_distinct(column.as_written() if is_text(column.read()) else column.read())
 
 
 def is_distinct(cells: Cells) -> bool:

@@ -15,7 +15,7 @@ from tightframe_cli.geometry import Rows
 from tightframe_cli.io import names, series
 from tightframe_cli.io.cells import column_cells
 from tightframe_cli.io.classes import is_text, is_whole
-from tightframe_cli.io.ids import FEW, id_columns, is_counter, is_distinct, shares
+from tightframe_cli.io.ids import FEW, id_columns, is_counter, is_distinct, is_key, shares
 from tightframe_cli.io.model import EXTRAS
 from tightframe_cli.io.options import GeometryKind
 from tightframe_cli.io.selectors import Found, pick
@@ -118,7 +118,7 @@ class Roles:
         request, other, length = self.request, self.request.other, self.table.length
         if not self.times or request.purpose == "tree" or request.options.transpose:
             return None
-        key = next((c for c in self.ids[:1] if not is_distinct(c.read()) and c not in self.times), None)
+        key = next((c for c in self.ids[:1] if not is_key(c) and c not in self.times), None)
         numbers = replace(request, classes=False)
         cells = [
             column_cells(column, self.table, numbers)

@@ -50,7 +50,8 @@ class Hints:
         return self.other is not None and self.other.ids is not None and cell in self.other.ids
 
     def known(self, row: Row) -> int:
-        return sum(names.is_familiar(cell) or self.names_column(cell) for cell in row[:JUDGED_COLUMNS])
+        row = row[:JUDGED_COLUMNS]
+        return sum(names.is_familiar(cell) or self.names_column(cell) for cell in row) + len(names.edge_ends(row) or ())
 
 
 @dataclass(frozen=True)
@@ -161,12 +162,16 @@ def _has_decimal_commas(lines: list[str], hints: Hints) -> bool:
 def _headers(rows: dict[int, Row], body: list[Row], hints: Hints) -> list[tuple[int | None, int]]:
     """The line of the header, if any, and the first line below it that may hold data; the likelier choice first."""
 
-    def is_word(cell: str) -> bool:
-        return not (is_number(cell) or is_missing(cell) or cell == hints.missing or is_date(cell))
+    def is_word(cell: str, column: int = 0) -> bool:
+        """Whether a cell is no number and, in a column of dates, no date."""
+        return not (is_number(cell) or is_missing(cell) or cell == hints.missing or (column in dated and is_date(cell)))
 
     width = Counter(map(len, body)).most_common(1)[0][0]
     columns = [[row[column] for row in body if column < len(row)] for column in range(min(width, JUDGED_COLUMNS))]
-    numeric = [column for column, cells in enumerate(columns) if _is_numeric(cells, is_word)]
+    dated = [column for column, cells in enumerate(columns) if 2 * sum(map(is_date, cells)) > len(cells)]
+    numeric = [
+        n for n, cells in enumerate(columns) if n in dated or sum(map(is_number, cells)) > sum(map(is_word, cells))
+    ]
     filled = sum(map(any, columns))
 
     def is_title(row: Row) -> bool:
@@ -176,8 +181,8 @@ def _headers(rows: dict[int, Row], body: list[Row], hints: Hints) -> list[tuple[
 
     def is_data(row: Row) -> bool:
         cells = [row[column] for column in numeric if column < len(row)]
-        decimals = any(is_number(cell) and not _WHOLE.fullmatch(cell) for cell in cells)
-        return not is_title(row) and bool(cells) and (not any(map(is_word, cells)) or (decimals and len(row) == width))
+        decimals = len(row) == width and any(is_number(cell) and not _WHOLE.fullmatch(cell) for cell in cells)
+        return not is_title(row) and bool(cells) and (decimals or not any(map(is_word, cells, numeric)))
 
     def merit(number: int) -> tuple[int, ...]:
         row = rows[number]
@@ -209,7 +214,8 @@ def _headers(rows: dict[int, Row], body: list[Row], hints: Hints) -> list[tuple[
             if is_edge(rows[line]):
                 return [(None, line)]
             below = next(number for number in rows if number > line)
-            return [(line, (below if width > 1 and is_units(rows[below]) else line) + 1)]
+            has_units = width > 1 + bool(names.edge_ends(rows[line])) and is_units(rows[below])
+            return [(line, (below if has_units else line) + 1)]
         likely = _numbers_are_names(rows[first], [row for number, row in rows.items() if number > first], hints)
     else:
         first = next((number for number, row in rows.items() if len(row) >= filled and not is_title(row)), max(rows))
@@ -219,10 +225,6 @@ def _headers(rows: dict[int, Row], body: list[Row], hints: Hints) -> list[tuple[
         likely = _words_are_names(rows[first], [row for number, row in rows.items() if number > first], hints)
     choices: list[tuple[int | None, int]] = [(first, first + 1), (None, first)]
     return {"yes": choices[:1], "likely": choices, "unlikely": choices[::-1], "no": choices[1:]}[likely]
-
-
-def _is_numeric(cells: Row, is_word: Callable[[str], bool]) -> bool:
-    return sum(is_number(cell) or is_date(cell) for cell in cells) > sum(map(is_word, cells))
 
 
 def _may_be_header(row: Row, data: Row, width: int, is_title: Callable[[Row], bool]) -> bool:
@@ -238,8 +240,6 @@ def _numbers_are_names(row: Row, below: list[Row], hints: Hints) -> str:
         return "yes"
     if hints.purpose == "edges":
         return "no"
-    if all(map(is_date, row[1:] or [""])) and not any(is_date(other[-1]) for other in below):
-        return "yes"
     lower = [cell for other in below for cell in other[1 - len(row) :][:JUDGED_COLUMNS] if is_number(cell)]
     are_stations = len(set(row)) == len(row) > 2 and all(map(_WHOLE.fullmatch, row[1:])) and hints.purpose != "geometry"
     if are_stations and not is_date(row[0]) and 2 * sum(map(bool, map(_WHOLE.fullmatch, lower))) < len(lower):
