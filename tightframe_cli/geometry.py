@@ -10,6 +10,7 @@ from tightframe_cli.arrays import Floats, Texts
 from tightframe_cli.frames.haar import HaarFrame
 from tightframe_cli.frames.spectral import SpectralFrame
 from tightframe_cli.graphs.graph import Graph
+from tightframe_cli.options import Metric
 
 T = TypeVar("T")
 
@@ -77,6 +78,13 @@ class Stage:
     def parts(self) -> dict[str, Part[Any]]:
         named = {"graph": self.graph, "spectral": self.spectral, "haar": self.haar}
         return {name: part for name, part in named.items() if part}
+
+    def places(self) -> Geometry:
+        """The points, in the rows' order, and what their coordinates mean."""
+        graph = self.graph.content
+        points = None if graph.points is None else graph.points.take(graph.vertex_of_row, axis=0)
+        lonlat = graph.metric == Metric.HAVERSINE
+        return Geometry(self.rows, points, None, lonlat, self.axes, self.unit, self.crs, self.embedded)
 
     def described_as(self, geometry: Geometry) -> "Stage":
         return replace(self, axes=geometry.axes, unit=geometry.unit, crs=geometry.crs, embedded=geometry.embedded)

@@ -54,7 +54,7 @@ def test_new_places_and_their_covariates_are_matched_by_name():
         (f"{save('s.csv', SITES)}::east,north", "s.csv::v"),
         {"covariates": "s.csv::people,soil", "at": "at.csv"},
     )
-    save("at.csv", "soil,north,people,east\nsand,0.5,7,0.25\nclay,0.75,8,0.5\n")
+    save("at.csv", "north,soil,people,east\n0.5,sand,7,0.25\n0.75,clay,8,0.5\n")
     side = opened(*inputs, at_covariates="at.csv", **files).side
     assert_array_equal(side.at.points, [[0.25, 0.5], [0.5, 0.75]])
     assert_array_equal(side.at_covariates, [[7, 0, 0, 1], [8, 1, 0, 0]])

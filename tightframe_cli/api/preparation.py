@@ -21,7 +21,7 @@ from tightframe_cli.denoising.paper.whitening import needs_gauge
 from tightframe_cli.errors import InputError
 from tightframe_cli.frames.exact import ExactFrame
 from tightframe_cli.frames.frame import Frame
-from tightframe_cli.geometry import Geometry, Stage
+from tightframe_cli.geometry import Stage
 from tightframe_cli.graphs.graph import Graph
 from tightframe_cli.options import EstimatorOptions, FrameKind, GraphOptions, Method, Noise
 
@@ -59,7 +59,7 @@ def prepare_job(builder: Builder, values: Values, asked: EstimatorOptions, side:
         None if side.covariates is None else side.covariates[graph.order],
         None if places is None or places.points is None else methods.Places(places.points, side.at_covariates),
         options.errors or places is not None,
-        isinstance(builder.content, Geometry) and builder.content.embedded,
+        builder.content.embedded,
         builder.spectral_recipe(),
     )
     if name == Method.AUTO:

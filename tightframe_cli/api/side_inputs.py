@@ -86,7 +86,7 @@ class SideInputs:
             if places is not None:
                 raise InputError("--at and --grid both say where to estimate; give one of them")
             points, shape = grid_over(graph.points, grid)
-            like = geometry if isinstance(geometry, Geometry) else Geometry(stage.rows)
+            like = geometry if isinstance(geometry, Geometry) else stage.places()
             places = replace(like, rows=Rows(len(points)), points=points, adjacency=None, shapes=None)
         assert places is not None
         assert places.points is not None

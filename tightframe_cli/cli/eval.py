@@ -11,7 +11,7 @@ from tightframe_cli.cli.report import Item, Json, print_json, print_report
 from tightframe_cli.io.options import GeometryOptions
 from tightframe_cli.options import EstimatorOptions
 
-MOST_CLASSES = 40  # in a printed confusion table
+MOST_ROWS = 40  # of signals or classes in a printed table; --json has them all
 
 Result = Annotated[str, typer.Argument(metavar="RESULT", help="What denoise or classify wrote, or any other estimate.")]
 Truth = Annotated[
@@ -68,8 +68,8 @@ def evaluate(
 
 
 def _by_signal(report: dict[str, Any], **titles: str) -> Item:
-    """A row for each signal, if there are several, and one for all."""
-    rows = [*(report["signals"] if len(report["signals"]) > 1 else ()), report | {"name": "overall"}]
+    """A row for each signal, if there are a few, and one for all."""
+    rows = [*(report["signals"] if 1 < len(report["signals"]) <= MOST_ROWS else ()), report | {"name": "overall"}]
     rows += [report[kind] | {"name": f"{kind} points"} for kind in ("filled", "given") if kind in report]
     return [("Signal", *titles.values()), *((row["name"], *(row[key] for key in titles)) for row in rows)]
 
@@ -81,7 +81,7 @@ def _errors(report: dict[str, Any]) -> Iterator[Item]:
 def _classes(report: dict[str, Any]) -> Iterator[Item]:
     yield _by_signal(report, scored="Points", errors="Errors", error_rate="Error rate")
     classes, unclassified = report["classes"], report["unclassified"]
-    if len(classes) > MOST_CLASSES:
+    if len(classes) > MOST_ROWS:
         yield f"The confusion table of {len(classes):,} classes is left to --json."
         return
     rows = [["True \\ estimated", *classes, "(none)"]]

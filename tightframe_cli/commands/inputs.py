@@ -48,13 +48,8 @@ def open_geometry(
 def result_header(builder: Builder, columns: Columns, options: Mapping[str, Any], fingerprint: str) -> ResultHeader:
     """That of a result for these columns, with what a writer needs to put it in their layout, or on the geometry."""
     kept = {name: getattr(columns, name) for name in ("names", "flat", "classes", "times", "unit", "layout", "taken")}
-    content, source = builder.content, builder.source if isinstance(builder.source, Source) else None
-    if isinstance(content, Stage):
-        graph, source = content.graph.content, None
-        points = None if graph.points is None else graph.points[graph.vertex_of_row]
-        content = Geometry(
-            content.rows, points, None, graph.metric == "haversine", content.axes, content.unit, content.crs
-        )
-    return ResultHeader(
-        columns.rows, columns.count, options, fingerprint, geometry=content, geometry_source=source, **kept
-    )
+    if isinstance(builder.content, Stage):
+        kept["geometry"] = builder.content.places()
+    else:
+        kept |= {"geometry": builder.content, "geometry_source": builder.source}
+    return ResultHeader(columns.rows, columns.count, options, fingerprint, **kept)

@@ -127,8 +127,8 @@ def _template(
     record: ShardRecord, values: str | None, output: str, format: Format, ignore_times: bool
 ) -> Iterator[Source | None]:
     """The file of the values, for a format that copies it."""
-    if format not in COPIES:
-        yield None
+    if format not in COPIES:  # Parquet takes only its columns' types from that file, and can do without
+        yield Source(record.path, Path(record.path)) if record.path and os.path.isfile(record.path) else None
         return
     if values is None and not os.path.exists(record.path or ""):
         where = f"is no longer at {record.path}" if record.path else "came through a pipe"

@@ -81,8 +81,7 @@ def _refuse_own_coordinates(builder: Builder, columns: Columns, positions: Indic
     """Neighbours that were chosen by a value are alike in its noise too, so none of that noise is seen."""
     content = builder.content
     if isinstance(content, Stage):
-        points = content.graph.content.points if content.graph.options else None
-        points = None if points is None else points[content.graph.content.vertex_of_row]
+        points = content.places().points if content.graph.options else None
     else:
         points = content.points if content.adjacency is None or builder.options.graph.given() else None
     if points is None or points.shape[1] > 3 or columns.count > 16 or len(points) < 10:
@@ -111,7 +110,8 @@ def _side_inputs(
         known = read_beside(source, "covariates", reading, rows)
         side = replace(side, covariates=known.read(slice(None))[positions])
     if source := files.get("at"):
-        side = replace(side, at=read_places(source, reading, builder.content))
+        geometry = builder.content.places() if isinstance(builder.content, Stage) else builder.content
+        side = replace(side, at=read_places(source, reading, geometry))
     if source := files.get("at_covariates"):
         found = read_beside(source, "covariates", replace(reading, id=None), side.at and side.at.rows)
         side = replace(side, at_covariates=covariates_like(found, known))

@@ -7,15 +7,14 @@ import numpy as np
 from tightframe_cli.arrays import Floats
 from tightframe_cli.commands.comparison import aligned, timed
 from tightframe_cli.errors import InputError
-from tightframe_cli.geometry import Geometry, Rows, Stage
+from tightframe_cli.geometry import Geometry, Rows
 from tightframe_cli.io.damage import needing
 from tightframe_cli.io.inputs import match_rows, open_columns, read_geometry
 from tightframe_cli.io.model import Columns, Source
-from tightframe_cli.io.names import plain
+from tightframe_cli.io.names import axes, plain
 from tightframe_cli.io.options import GeometryKind, InputOptions
 from tightframe_cli.io.selectors import some
 from tightframe_cli.io.table import Purpose
-from tightframe_cli.options import Metric
 
 
 def read_beside(source: Source, role: Purpose, options: InputOptions, rows: Rows | None) -> Columns:
@@ -61,30 +60,33 @@ def covariates_like(found: Columns, known: Columns | None) -> Floats:
     return np.column_stack([columns.get(name, np.zeros(len(cells))) for name in wanted])
 
 
-def read_places(source: Source, options: InputOptions, geometry: Geometry | Stage) -> Geometry:
+def read_places(source: Source, options: InputOptions, geometry: Geometry) -> Geometry:
     """The places of --at, in the geometry's coordinates: matched by name, and converted from another CRS."""
     reading = replace(options, as_=GeometryKind.POINTS, transpose=False, time=None)
     places = read_geometry(source, reading, axes=geometry.axes)
-    if places.points is None:
+    if (points := places.points) is None:
         raise InputError(f"--at needs places, and {source} has no coordinates")
-    stored = isinstance(geometry, Stage) and geometry.graph.options.get("metric") == Metric.HAVERSINE
-    lonlat = stored or (isinstance(geometry, Geometry) and geometry.lonlat)
-    points, own, wanted = places.points, list(map(plain, places.axes)), list(map(plain, geometry.axes))
-    origin, target = places.crs or "OGC:CRS84" * places.lonlat, geometry.crs or "OGC:CRS84" * lonlat
+    origin, target = (each.crs or "OGC:CRS84" * each.lonlat for each in (places, geometry))
     if origin and target and origin != target:
         with needing("gis", f"converting {source} to the geometry's CRS"):
             from pyproj import Transformer
         points = np.column_stack(Transformer.from_crs(origin, target, always_xy=True).transform(*points.T))
-    elif sorted(own) == sorted(wanted):
-        points = points[:, [own.index(name) for name in wanted]] if wanted else points
-    elif (
-        own
-        and wanted
-        and (places.lonlat != lonlat or set(own) & set(wanted) or not (source.selector or origin))
-        and not (lonlat and places.lonlat)
-    ):
-        raise InputError(
-            f"--at has the coordinates {some(places.axes)}, and the geometry {some(geometry.axes)}; name them alike"
-        )
+    elif places.axes and geometry.axes:
+        points = points[:, _axis_order(places, geometry, is_selected=bool(source.selector))]
     meaning = {"axes": geometry.axes or places.axes, "unit": geometry.unit, "crs": geometry.crs or places.crs}
-    return Geometry(places.rows, points, lonlat=lonlat, **meaning)
+    return Geometry(places.rows, points, lonlat=geometry.lonlat, **meaning)
+
+
+def _axis_order(places: Geometry, geometry: Geometry, is_selected: bool) -> list[int]:
+    """By their names, by what the names mean, as x does easting, or else as they were selected."""
+    own, wanted = list(map(plain, places.axes)), list(map(plain, geometry.axes))
+    if sorted(own) == sorted(wanted):
+        return [own.index(name) for name in wanted]
+    if places.lonlat == geometry.lonlat and len(own) == len(wanted):
+        if len(axes(own)) == len(axes(wanted)) == len(own):
+            return [number for _, number in sorted(zip(axes(wanted), axes(own), strict=True))]
+        if is_selected and not set(own) & set(wanted):
+            return list(range(len(own)))
+    raise InputError(
+        f"--at has the coordinates {some(places.axes)}, and the geometry {some(geometry.axes)}; name them alike"
+    )

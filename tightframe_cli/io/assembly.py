@@ -70,9 +70,11 @@ def _some_of(table: Table, picked: Iterable[int], request: Request) -> Table:
 
 def _geometry(roles: Roles, estimated: Collection[str]) -> Table:
     columns = _usable(roles, roles.coordinates(estimated), roles.request)
-    key = roles.stations(places := roles.minus(columns, roles.times))
-    table = _matrix(roles, key or next(iter(roles.ids), None), places if key else columns, roles.request, "Coordinates")
-    return series.per_station(table, roles.request.source.name) if key else table
+    stations = roles.stations(places := roles.minus(columns, roles.times))
+    columns, key = (places, stations) if stations else (columns, next(iter(roles.ids), None))
+    _tell(roles, columns, key, roles.times if stations else ())
+    table = _matrix(roles, key, columns, roles.request)
+    return series.per_station(table, roles.request.source.name) if stations else table
 
 
 def _data(roles: Roles) -> Table:
@@ -90,9 +92,10 @@ def _data(roles: Roles) -> Table:
         calendar = [column for column in columns if names.stem(column.name) in names.CALENDAR]
         columns = roles.minus(columns, [*roles.times, *calendar])
     columns, key = _usable(roles, columns, request), None if is_wide else stations or next(iter(roles.ids), None)
+    _tell(roles, columns, key, roles.times if is_wide or stations else ())
 
-    def shaped(columns: Sequence[Column], request: Request, title: str | None = None) -> Table:
-        table = _matrix(roles, key, columns, request, title)
+    def shaped(columns: Sequence[Column], request: Request) -> Table:
+        table = _matrix(roles, key, columns, request)
         if is_wide:
             return series.from_wide(table, roles.times, order, file)
         if not stations:
@@ -109,7 +112,7 @@ def _data(roles: Roles) -> Table:
 
     groups = {field: group for field, group in extras.items() if field != "scores" and group.keys() >= {*columns}}
     fields = {field: shaped([group[column] for column in columns], numbers) for field, group in groups.items()}
-    return replace(shaped(columns, request, request.purpose.capitalize()), fields=fields)
+    return replace(shaped(columns, request), fields=fields)
 
 
 def _usable(roles: Roles, columns: Sequence[Column], request: Request) -> list[Column]:
@@ -125,20 +128,20 @@ def _usable(roles: Roles, columns: Sequence[Column], request: Request) -> list[C
     return kept
 
 
-def _matrix(
-    roles: Roles, key: Column | None, columns: Sequence[Column], request: Request, title: str | None = None
-) -> Table:
-    """These columns side by side. With a title, the summary names them, the ids, and what is left out."""
-    table, file = replace(roles.table, index=key), request.source.name
-    if title:
-        left = [] if roles.is_chosen else roles.minus(table.columns, [*columns, *roles.claimed, *roles.ids[:1]])
-        parts = {
-            title: [c.name for c in columns],
-            "ids": [key.name or "unnamed"] if key else [],
-            "not": [c.name for c in left],
-        }
-        log.info("%s (%s)", "; ".join(f"{role}: {some(listed, 6)}" for role, listed in parts.items() if listed), file)
-    check_ids(key, file)
+def _tell(roles: Roles, columns: Sequence[Column], key: Column | None, times: Sequence[Column] = ()) -> None:
+    """The summary names the columns that were taken, the ids, and the columns that nothing has a use for."""
+    request, extras = roles.request, [column for group in roles.extras().values() for column in group.values()]
+    used = {*columns, key, *times, *extras, *roles.claimed}
+    left = [] if roles.is_chosen else [column for column in roles.table.columns if column not in used]
+    title = "Coordinates" if request.purpose == "geometry" else request.purpose.capitalize()
+    parts = {title: columns, "ids": [key] if key else [], "times": times, "not": left}
+    listed = (f"{role}: {some((c.name or 'unnamed' for c in part), 6)}" for role, part in parts.items() if part)
+    log.info("%s (%s)", "; ".join(listed), request.source.name)
+
+
+def _matrix(roles: Roles, key: Column | None, columns: Sequence[Column], request: Request) -> Table:
+    table = replace(roles.table, index=key)
+    check_ids(key, request.source.name)
     if request.purpose == "covariates":
         columns = [part for column in columns for part in indicators(column)]
     require_memory(24 * table.length * len(columns), f"reading {request.source}", REMEDY)

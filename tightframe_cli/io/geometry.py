@@ -25,7 +25,7 @@ from tightframe_cli.io.readers.registry import format_of, open_contents
 from tightframe_cli.io.roles import Roles
 from tightframe_cli.io.selectors import Found, find, patterns_of, some
 from tightframe_cli.io.stores import REMEDY, Compressed
-from tightframe_cli.io.table import Purpose, Request, Table
+from tightframe_cli.io.table import Request, Table
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ def read_geometry(
     if options.encoding and axes is None and all(format_of(file) != "text" for file in (source, values) if file):
         raise InputError(f"--encoding has no effect on {source.name}, which is not text; leave it out")
     with ExitStack() as stack, reading(source.name):
-        theirs, other = _look_at(values, options, stack) if values else (None, None)
+        theirs, other = _look_at(Request(values, "values", options), source, stack) if values else (None, None)
         request = Request(source, "geometry", options, other)
         is_shared = values is not None and values.path == source.path
         is_named = Path(source.name.removesuffix(".gz")).suffix.lower() in (".edges", ".edgelist")
@@ -72,18 +72,16 @@ def read_geometry(
     return _placed(geometry, request)
 
 
-def _look_at(values: Source, options: InputOptions, stack: ExitStack) -> tuple[Found | None, Rows | None]:
+def _look_at(request: Request, source: Source, stack: ExitStack) -> tuple[Found | None, Rows | None]:
     """The table of the values or labels, and its rows. What is wrong with it is reported when it is opened."""
-    purposes: tuple[Purpose, ...] = ("values", "labels")
-    for request in (Request(values, purpose, options) for purpose in purposes):
-        with suppress(InputError), reading(values.name):
-            table = (found := find(stack.enter_context(open_contents(request)), request)).table
-            rows = (
-                replace(table, index=key_of(found, request)).rows
-                if table.matrix
-                else Roles(found, request).likely_rows()
-            )
-            return found, replace(rows, count=rows.count * table.certain)
+    for asked in (request, replace(request, purpose="labels")):
+        with suppress(InputError), reading(request.source.name):
+            table = (found := find(stack.enter_context(open_contents(asked)), asked)).table
+            if table.matrix or (request.source.path == source.path and not found.path):
+                rows = replace(table, index=key_of(found, asked)).rows
+            else:
+                rows = Roles(found, asked).likely_rows()
+            return found, rows if table.certain else replace(rows, count=0)
     return None, None
 
 

@@ -182,7 +182,7 @@ def rearranged(columns: Columns, rows: Rows, places: Indices) -> Columns:
     def moved(read: Callable[[slice], Floats], fill: float) -> Callable[[slice], Floats]:
         def read_moved(part: slice) -> Floats:
             block = read(part)[places]
-            block[places < 0] = fill
+            block[places < 0] = False if block.dtype == bool else fill
             return block
 
         return read_moved
@@ -193,7 +193,7 @@ def rearranged(columns: Columns, rows: Rows, places: Indices) -> Columns:
         rows=rows,
         read=moved(columns.read, np.nan if columns.classes is None else -1),
         labelled=columns.labelled and moved(columns.labelled, False),
-        fields={name: moved(read, 0) for name, read in columns.fields.items()},
+        fields={name: moved(read, np.nan) for name, read in columns.fields.items()},
         sparse=sparse[places] if sparse is not None and present.all() else None,
         depth=None if depth is None else np.where(present, depth[places], 0),
         taken=None if columns.taken is None else np.where(present, columns.taken[places], -1),

@@ -19,7 +19,7 @@ from tightframe_cli.io.ids import FEW, id_columns, is_counter, is_distinct, is_k
 from tightframe_cli.io.model import EXTRAS
 from tightframe_cli.io.options import GeometryKind
 from tightframe_cli.io.selectors import Found, pick
-from tightframe_cli.io.spelling import sample_of
+from tightframe_cli.io.spelling import is_wordy, sample_of
 from tightframe_cli.io.table import Column, Request
 from tightframe_cli.io.times import time_columns
 
@@ -142,13 +142,14 @@ class Roles:
         is_numbered = not key and table.named and all(map(str.isdecimal, header)) and not is_counter(header)
         if is_numbered or (self.times and key in (None, *self.times) and is_distinct(self.times[0].read())):
             return Rows(table.length, header, "")
-        first = next(iter(self.minus(table.columns, self.times)), None)
-        if not key and first and table.named and table.count > 1 and table.length > FEW and not first.problem:
-            key = (
-                first
-                if is_whole(first.read()) and not names.is_axis(first.name) and first not in self.outright
-                else None
-            )
+        if key is None and table.named and table.count > 1:
+            free = [
+                c for c in self.minus(table.columns, [*self.times, *self.axes]) if not (c.problem or c in self.outright)
+            ]
+            keys = [
+                c for c in free if is_wordy(c.read()) or (c is free[0] and table.length > FEW and is_whole(c.read()))
+            ]
+            key = next((replace(column, name="") for column in keys if self.times or is_key(column)), None)
         return replace(table, index=key).rows
 
     def _header(self) -> Texts:

@@ -70,7 +70,8 @@ def find_layouts(lines: Sequence[str], hints: Hints, delimiter: str | None) -> l
     """The layout and, if the first row may be either names or data, the less likely one too."""
     hashtags = lines[-1].startswith("#") and not lines[-1].startswith("# ") and len(lines) > 1
     comments = {n: line[found.end() :] for n, line in enumerate(lines) if (found := COMMENT.match(line))}
-    comments = {} if hashtags and 2 * len(comments) > len(lines) else comments
+    if hashtags and 2 * len(comments) > len(lines):
+        comments = {number: text for number, text in comments.items() if lines[number].startswith("# ")}
     content = {n: line for n, line in enumerate(lines) if n not in comments and line.strip(' \t,;|"')}
     if not content:
         raise InputError(f"{hints.name} has no rows of data")
@@ -182,12 +183,21 @@ def _headers(rows: dict[int, Row], body: list[Row], hints: Hints) -> list[tuple[
     def is_data(row: Row) -> bool:
         cells = [row[column] for column in numeric if column < len(row)]
         decimals = len(row) == width and any(is_number(cell) and not _WHOLE.fullmatch(cell) for cell in cells)
-        return not is_title(row) and bool(cells) and (decimals or not any(map(is_word, cells, numeric)))
+        is_point = len(row) == width > 1 and not is_number(row[0]) and hints.is_id(row[0]) and 0 not in numeric
+        return not is_title(row) and bool(cells) and (decimals or is_point or not any(map(is_word, cells, numeric)))
 
     def merit(number: int) -> tuple[int, ...]:
         row = rows[number]
         fits, numbers = width - 1 <= len(row) <= width, sum(map(is_numberlike, row))
-        return not is_title(row), fits, hints.known(row), len(set(row) - {""}), -numbers, number
+        return (
+            not is_title(row),
+            fits,
+            hints.known(row),
+            len(set(row) - {""}),
+            -numbers,
+            number + 1 in above and width > 1,
+            number,
+        )
 
     def recurs(cell: str) -> bool:
         return any(cell in row[:JUDGED_COLUMNS] for row in rows.values() if is_data(row))

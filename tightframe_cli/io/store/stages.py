@@ -74,8 +74,7 @@ def _write_graph(file: h5py.File, stage: Stage) -> None:
     hdf5.write_array(file, "order", graph.order)
     hdf5.write_array(file, "components", graph.components[graph.vertex_of_row])
     if graph.points is not None:
-        points, lonlat = graph.points.take(graph.vertex_of_row, axis=0), graph.metric == Metric.HAVERSINE
-        hdf5.write_places(file, Geometry(rows, points, None, lonlat, stage.axes, stage.unit, stage.crs, stage.embedded))
+        hdf5.write_places(file, stage.places())
     if rows.ids is not None:
         hdf5.write_array(file, "ids", rows.ids)
 

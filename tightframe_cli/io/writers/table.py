@@ -81,25 +81,26 @@ def axis_names(header: ResultHeader) -> list[str]:
 
 
 def write_table(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock], delimiter: str) -> None:
-    groups = [
-        g if g.labels is None else g._replace(labels=_quoted(as_texts(g.labels))) for g in tabulate(header, blocks)
-    ]
+    groups = tabulate(header, blocks)
+    texts = [None if group.labels is None else _quoted(as_texts(group.labels)) for group in groups]
     names = [name for group in groups for name in group.names]
     missing = "" if len(names) > 1 else "NA"  # most readers skip an empty line
     step, line = max(1, CELLS_AT_ONCE // len(names)), delimiter.join(["%s"] * len(names)) + "\n"
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write(delimiter.join(_quoted(names)) + "\n")
         for start in range(0, len(groups[0].cells), step):
-            table = np.hstack([_cells(group, slice(start, start + step), missing) for group in groups])
+            table = np.hstack(
+                [
+                    _cells(group.cells[start : start + step], own, missing)
+                    for group, own in zip(groups, texts, strict=True)
+                ]
+            )
             file.write(line * len(table) % tuple(table.ravel().tolist()))
 
 
-def _cells(group: Group, rows: slice, missing: str) -> Texts:
-    part = group.cells[rows]
-    cells = (part.astype(int) if part.dtype == bool else part if group.labels is None else group.labels[part]).astype(
-        object
-    )
-    cells[np.isnan(part) if group.labels is None else part < 0] = missing
+def _cells(part: NDArray[Any], labels: Texts | None, missing: str) -> Texts:
+    cells, present = np.full(part.shape, missing, object), ~np.isnan(part) if labels is None else part >= 0
+    cells[present] = part[present] * 1 if labels is None else labels[part[present]]  # `* 1` makes numbers of a mask
     return cells
 
 
