@@ -7,7 +7,8 @@ from file_support import NAN, geometry, load, refusal, save
 from numpy.testing import assert_array_equal
 
 from tightframe_cli.commands.readings import open_readings
-from tightframe_cli.io.options import GeometryOptions
+from tightframe_cli.io.inputs import open_columns
+from tightframe_cli.io.options import GeometryOptions, InputOptions
 from tightframe_cli.io.sources import open_source
 from tightframe_cli.io.store.stages import read_stage
 from tightframe_cli.options import EstimatorOptions, SideFiles
@@ -85,4 +86,5 @@ def test_stored_files_keep_what_the_coordinates_mean(tool):
         found = load(output, output, "estimate")
         assert (found.names, geometry(output).unit) == (["v"], "km")
         assert_array_equal(found.geometry.points, mapped.iloc[:, :2])
-        assert_array_equal(found.columns.fields["error"](slice(0, 1))[:, 0], mapped["v_error"])
+        with open_source(output) as source, open_columns(source, "estimate", InputOptions(), None) as columns:
+            assert_array_equal(columns.fields["error"](slice(0, 1))[:, 0], mapped["v_error"])

@@ -1,5 +1,6 @@
 """A result beside its truth, with the rows joined and the columns paired."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -14,6 +15,9 @@ from tightframe_cli.io.classes import as_texts
 from tightframe_cli.io.inputs import match_rows, open_columns
 from tightframe_cli.io.model import Columns, Source
 from tightframe_cli.io.options import InputOptions
+from tightframe_cli.io.table import Cells
+
+log = logging.getLogger(__name__)
 
 BLOCK = 2**22  # numbers read at once
 
@@ -46,7 +50,7 @@ def open_comparison(
 
 def timed(options: InputOptions, model: Columns) -> InputOptions:
     """A table with the model's column of times is a long one, even if no station has two rows in it."""
-    return replace(options, time=options.time or (model.layout and model.layout.time_name))
+    return replace(options, time=options.time or (model.layout.time_name if model.layout else None))
 
 
 def narrowed(result: Columns, wanted: Columns) -> tuple[Columns, Indices]:
@@ -66,6 +70,8 @@ def aligned(columns: Columns, model: Columns) -> Columns:
     if columns.times is not None and model.times is not None and np.isin(columns.times, model.times).any():
         places = np.searchsorted(columns.times, model.times).clip(max=columns.count - 1)
         known, picked = columns.times[places] == model.times, _picking(reader_by_row(model.rows, columns), places)
+        if (unused := columns.count - known.sum()) > 0:
+            log.warning("%s: %d of its times are not in %s, and are left out", columns.origin, unused, model.origin)
         absent = np.nan if columns.classes is None else -1
         return replace(
             model,
@@ -86,10 +92,9 @@ def _paired(columns: Columns, model: Columns) -> Indices:
         return np.array([theirs[name] for name in ours])
     if columns.count == 1:
         return np.zeros(model.count, int)
-    are_times = columns.times is not None and model.times is not None
-    if columns.count == model.count and all(theirs[name] == ours.index(name) for name in shared):
-        if not are_times or np.array_equal(np.asarray(columns.times), np.asarray(model.times)):
-            return np.arange(model.count)
+    are_times = columns.times is not None and model.times is not None  # and none is shared, or they would pair by it
+    if columns.count == model.count and not are_times and all(theirs[name] == ours.index(name) for name in shared):
+        return np.arange(model.count)
     raise InputError(
         f"the {columns.count:,} columns of {columns.origin} pair with the {model.count:,} of {model.origin} "
         "neither by name nor by position; pick the same ones from both with FILE::selector"
@@ -111,10 +116,10 @@ def _numbers_by_name(columns: Columns) -> dict[str, int]:
     return {} if columns.names is None else {name: number for number, name in enumerate(column_names(columns))}
 
 
-def _picking(read: Callable[[slice], Floats], numbers: Indices) -> Callable[[slice], Floats]:
+def _picking(read: Callable[[slice], Cells], numbers: Indices) -> Callable[[slice], Cells]:
     """A reader whose column j is column `numbers[j]` of `read`."""
 
-    def read_picked(block: slice) -> Floats:
+    def read_picked(block: slice) -> Cells:
         wanted, places = np.unique(numbers[block], return_inverse=True)
         runs = np.split(wanted, np.flatnonzero(np.diff(wanted) > 1) + 1)
         return np.hstack([read(slice(int(run[0]), int(run[-1]) + 1)) for run in runs]).take(places, axis=1)

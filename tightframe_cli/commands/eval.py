@@ -70,6 +70,7 @@ def evaluate_files(
         if geometry:
             from tightframe_cli.commands.assessment import assess  # it imports every frame and estimator
 
+            assert not isinstance(noise.sigma, str)
             report |= assess(pair, start, noise.sigma)
     return report
 

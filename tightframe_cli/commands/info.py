@@ -12,7 +12,7 @@ from tightframe_cli.commands.inputs import open_sources
 from tightframe_cli.commands.shards import ShardRecord
 from tightframe_cli.evaluation.tightness import band_energies, frame_bounds
 from tightframe_cli.frames.haar import HaarFrame
-from tightframe_cli.geometry import SpectralFrame
+from tightframe_cli.frames.spectral import SpectralFrame
 from tightframe_cli.io import hdf5
 from tightframe_cli.io.model import Source
 from tightframe_cli.io.options import InputOptions

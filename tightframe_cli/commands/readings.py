@@ -113,6 +113,6 @@ def _side_inputs(
         geometry = builder.content.places() if isinstance(builder.content, Stage) else builder.content
         side = replace(side, at=read_places(source, reading, geometry))
     if source := files.get("at_covariates"):
-        found = read_beside(source, "covariates", replace(reading, id=None), side.at and side.at.rows)
+        found = read_beside(source, "covariates", replace(reading, id=None), side.at.rows if side.at else None)
         side = replace(side, at_covariates=covariates_like(found, known))
     return side

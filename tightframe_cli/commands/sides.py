@@ -73,8 +73,8 @@ def read_places(source: Source, options: InputOptions, geometry: Geometry) -> Ge
         points = np.column_stack(Transformer.from_crs(origin, target, always_xy=True).transform(*points.T))
     elif places.axes and geometry.axes:
         points = points[:, _axis_order(places, geometry, is_selected=bool(source.selector))]
-    meaning = {"axes": geometry.axes or places.axes, "unit": geometry.unit, "crs": geometry.crs or places.crs}
-    return Geometry(places.rows, points, lonlat=geometry.lonlat, **meaning)
+    places = Geometry(places.rows, points, None, geometry.lonlat, geometry.axes or places.axes, geometry.unit)
+    return replace(places, crs=geometry.crs or (None if geometry.lonlat else origin or None))
 
 
 def _axis_order(places: Geometry, geometry: Geometry, is_selected: bool) -> list[int]:
@@ -87,6 +87,5 @@ def _axis_order(places: Geometry, geometry: Geometry, is_selected: bool) -> list
             return [number for _, number in sorted(zip(axes(wanted), axes(own), strict=True))]
         if is_selected and not set(own) & set(wanted):
             return list(range(len(own)))
-    raise InputError(
-        f"--at has the coordinates {some(places.axes)}, and the geometry {some(geometry.axes)}; name them alike"
-    )
+    both = f"the coordinates {some(places.axes)}, and the geometry {some(geometry.axes)}"
+    raise InputError(f"--at has {both}; name them alike")

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from tightframe_cli.arrays import Floats, Mask
+from tightframe_cli.arrays import Floats, Mask, Texts
 from tightframe_cli.errors import InputError
 from tightframe_cli.io.classes import classes_of, is_text
 from tightframe_cli.io.selectors import some
@@ -15,9 +15,10 @@ from tightframe_cli.io.table import Cells, Column, Request, Table
 
 log = logging.getLogger(__name__)
 
+# Conventions of weather services, GDAL, netCDF, Surfer and 16-bit loggers. 99 and 999 are too often data.
 _NINES = [10**whole - 0.1**places for whole in range(2, 8) for places in range(8 - whole)]  # 99, 99.9, ..., 9999999
 _LARGE = [1e20, 1e30, 1e35, 1e36, 9.96921e36, 1e38, 1.70141e38, 3.4e38, 3.40282e38, 3.4028235e38, 32767, 32768]
-FILL_CODES = np.unique(np.float32([*_LARGE, *(n for n in _NINES if n > 999.5), *(-n for n in _NINES + _LARGE)]))
+FILL_CODES = np.unique(np.array([*_LARGE, *(n for n in _NINES if n > 999.5), *(-n for n in _NINES + _LARGE)], "f4"))
 
 
 def column_cells(column: Column, table: Table, request: Request) -> Cells:
@@ -48,7 +49,7 @@ def numbers(cells: Cells, table: Table, column: str | None, request: Request) ->
         remedy = "write the numbers with one kind of decimal mark and no thousands separators"
         if str(error) == "is not a number":
             remedy = "mend it, give --missing if it means no value or --id if it is an id, or select other columns"
-        where = place(table, error.position, column, request)
+        where = place(table.rows.ids, error.position, column, request)
         raise InputError(f"{where}: {some([cells[error.position]])!r} {error}; {remedy}") from None
 
 
@@ -61,9 +62,9 @@ def indicators(column: Column) -> list[Column]:
     return [Column.of(f"{column.name}={level}", np.where(cells == "", np.nan, cells == level)) for level in levels]
 
 
-def place(table: Table, row: int, column: str | None, request: Request) -> str:
+def place(ids: Texts | None, row: int, column: object, request: Request) -> str:
     """A cell, for a message."""
-    name = f" ({some([table.index.texts[row]])})" if table.index else ""
+    name = "" if ids is None else f" ({some([ids[row]])})"
     return f"{request.source}, row {row + 1}{name}" + ("" if column is None else f", column {column}")
 
 

@@ -20,7 +20,7 @@ def is_present(labels: Floats | Texts) -> Mask:
     return np.asarray(labels != "" if is_text(labels) else ~np.isnan(labels))
 
 
-def classes_of(labels: Floats | Texts) -> Floats | Texts:
+def classes_of(labels: Floats | Texts) -> NDArray[Any]:
     present = labels[is_present(labels)]
     return np.array(sorted(set(present.tolist())), dtype=object) if is_text(labels) else np.unique(present)
 
@@ -32,7 +32,7 @@ def encode(labels: Floats | Texts, classes: Floats | Texts) -> Indices:
     return np.where(is_present(labels), np.searchsorted(classes, labels), -1)
 
 
-def decode(codes: Indices | Floats, classes: Floats | Texts | None) -> Floats | Texts:
+def decode(codes: Indices | Floats, classes: Floats | Texts | None) -> NDArray[Any]:
     """The labels that codes stand for; without classes the codes are values, and stay as they are."""
     if classes is None:
         return codes

@@ -9,6 +9,7 @@ from functools import partial
 from unicodedata import normalize
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from tightframe_cli.arrays import Floats
 from tightframe_cli.errors import InputError
@@ -92,7 +93,7 @@ def _of_table(request: Request) -> Iterator[Columns]:
                 raise InputError(f"{where}: the value is infinite; mend it, or give --missing {block[row, column]}")
             if request.purpose != "estimate" and not isinstance(table.matrix, stores.Compressed):
                 for column in np.flatnonzero((codes := fill_codes(block, options.keep)).any(axis=0)):
-                    coded[first + column] = Counter(block[codes[:, column], column].tolist())
+                    coded[first + int(column)] = Counter(block[codes[:, column], column].tolist())
                     block[codes[:, column], column] = np.nan
             return block
 
@@ -120,7 +121,7 @@ def reader(table: Table, request: Request) -> Callable[[slice], Cells]:
 
 
 def cell_place(table: Table, row: int, column: int, request: Request) -> str:
-    return place(table, row, None if table.flat and table.names is None else table.titles()[column], request)
+    return place(table.rows.ids, row, None if table.flat and table.names is None else table.titles()[column], request)
 
 
 def _oriented(table: Table, request: Request) -> Table:
@@ -142,14 +143,14 @@ def _oriented(table: Table, request: Request) -> Table:
     return table
 
 
-def _in_memory(table: Table, request: Request) -> tuple[Table, object]:
+def _in_memory(table: Table, request: Request) -> tuple[Table, csc_array | None]:
     """A sparse matrix that is no larger than a panel is loaded, for the methods that can use it whole."""
     matrix = table.matrix
     if not isinstance(matrix, stores.Compressed) or request.purpose != "values" or request.options.missing:
         return table, None
-    if 32 * len(matrix.data) > stores.PANEL_BYTES[1]:
+    if 8 * len(matrix.data) > stores.PANEL_BYTES[1]:
         return table, None
-    whole = matrix.panel(0, table.count)
+    whole = matrix.whole().tocsc()
     return replace(table, matrix=stores.Compressed.of(whole)), whole if np.isfinite(whole.data).all() else None
 
 
@@ -171,7 +172,8 @@ def _as_labels(columns: Columns) -> Columns:
             raise InputError(f"{columns.origin} has an infinite label; mend it, or give --missing inf")
         return replace(columns, read=lambda part: encode(columns.read(part), written), classes=written)
     composed = np.array([normalize("NFC", name) for name in written], dtype=object)  # macOS keeps accents apart
-    classes, firsts = classes_of(composed), {}
+    classes = classes_of(composed)
+    firsts: dict[str, str] = {}
     # `Forest` and `forest.` are likely one class, but `Aa` and `AA` are two genotypes, so none are merged.
     pairs = ((firsts.setdefault(plain(normalize("NFKC", name)).rstrip("."), name), name) for name in classes)
     if twins := some((f"{first!r} and {name!r}" for first, name in pairs if first != name), 3):

@@ -26,9 +26,11 @@ def is_edge_list(found: Found) -> bool:
     return found.path.rpartition("/")[2] in ("edges", "edge_index") or bool(by_header)
 
 
-def read_edges(request: Request) -> Geometry:
+def read_edges(request: Request, is_alone: bool) -> Geometry:
     """The vertices are sorted, so that the order of the edges does not matter."""
-    source = request.source
+    source, request = request.source, replace(request, purpose="edges")
+    if request.options.id and is_alone:
+        raise InputError("--id has no effect on an edge list; give it with the values")
     with open_contents(request) as contents:
         found = find(contents, replace(request, options=replace(request.options, id=None)))
         table = replace(found.table, index=None)
@@ -80,8 +82,8 @@ def _usual_columns(table: Table, source: Source) -> list[Column]:
 def _vertices(ends: list[Cells], source: Source) -> tuple[Texts, Indices]:
     """The vertices' ids, and the position among them of each first end and then of each second end."""
     if all(map(is_whole, ends)):
-        numbers, codes = np.unique(np.concatenate(ends), return_inverse=True)
-        return as_texts(numbers), codes
+        numbers, places = np.unique(np.concatenate(ends), return_inverse=True)
+        return as_texts(numbers), places
     cells = np.concatenate([as_texts(end) for end in ends])
     if (empty := np.flatnonzero(cells == "")).size:
         raise InputError(f"{source}, row {empty[0] % len(ends[0]) + 1}: an end of the edge is missing; mend the row")

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -14,7 +13,7 @@ from tightframe_cli.execution.resources import require_memory
 from tightframe_cli.geometry import Geometry, Rows
 from tightframe_cli.io import names
 from tightframe_cli.io.assembly import assemble, key_of
-from tightframe_cli.io.cells import fill_codes
+from tightframe_cli.io.cells import fill_codes, place
 from tightframe_cli.io.columns import cell_place, reader
 from tightframe_cli.io.damage import reading
 from tightframe_cli.io.edges import check_weights, is_edge_list, read_edges
@@ -29,6 +28,7 @@ from tightframe_cli.io.table import Request, Table
 
 log = logging.getLogger(__name__)
 
+EDGE_EXTENSIONS = (".edges", ".edgelist", ".edges.gz", ".edgelist.gz")
 WIDE = 10  # with so many times more columns than rows, a matrix is likelier transposed than not
 
 
@@ -43,31 +43,25 @@ def read_geometry(
         raise InputError(f"--encoding has no effect on {source.name}, which is not text; leave it out")
     with ExitStack() as stack, reading(source.name):
         theirs, other = _look_at(Request(values, "values", options), source, stack) if values else (None, None)
-        request = Request(source, "geometry", options, other)
-        is_shared = values is not None and values.path == source.path
-        is_named = Path(source.name.removesuffix(".gz")).suffix.lower() in (".edges", ".edgelist")
-        is_edges = options.as_ == GeometryKind.EDGES or (is_named and not options.as_)
-        if not is_edges:
-            found = _placing(theirs, source) if is_shared else None
-            found = found or find(stack.enter_context(open_contents(request)), request)
-        if is_edges or (not options.as_ and is_edge_list(found)):
-            if options.id and not values:
-                raise InputError("--id has no effect on an edge list; give it with the values")
-            return read_edges(replace(request, purpose="edges"))
+        request, shared = Request(source, "geometry", options, other), values and values.path == source.path
+        if options.as_ == GeometryKind.EDGES or (not options.as_ and source.name.lower().endswith(EDGE_EXTENSIONS)):
+            return read_edges(request, is_alone=not values)
+        found = _placing(theirs, source) if shared else None
+        found = found or find(stack.enter_context(open_contents(request)), request)
+        if not options.as_ and is_edge_list(found):
+            return read_edges(request, is_alone=not values)
         if axes and not (found.columns or found.table.geometry) and all(found.picked_by(axis) for axis in axes):
             found = replace(found, columns=",".join(f'"{axis}"' for axis in axes))
-        same_part = is_shared and theirs and theirs.path == found.path
-        estimated = found.picked_by(theirs.columns) if same_part and theirs else []
+        estimated = found.picked_by(theirs.columns) if shared and theirs and theirs.path == found.path else []
         if found.table.geometry and not found.columns:
             geometry = _given(found, request, estimated)
         else:
-            table = _oriented(assemble(found, request, estimated), theirs and theirs.table, request)
+            table = _oriented(assemble(found, request, estimated), theirs.table if theirs else None, request)
             geometry = _from_matrix(table, found, request)
-        if options.id and not values and axes is None and names.plain(geometry.rows.id_name) != names.plain(options.id):
-            raise InputError(
-                f"{source.name} has no column {options.id!r} for --id; `tightframe info` lists what it has"
-            )
-    if not is_shared:
+    has_id = geometry.rows.ids is not None and names.plain(geometry.rows.id_name) == names.plain(options.id or "")
+    if options.id and not values and axes is None and not has_id:
+        raise InputError(f"{source.name} has no column {options.id!r} for --id; `tightframe info` lists what it has")
+    if not shared:
         source.memo.clear()
     return _placed(geometry, request)
 
@@ -173,14 +167,13 @@ def _from_matrix(table: Table, found: Found, request: Request) -> Geometry:
 def _adjacency(table: Table, request: Request) -> coo_array:
     if isinstance(table.matrix, Compressed):
         require_memory(48 * len(table.matrix.data), f"reading {request.source}", REMEDY)
-        adjacency = table.matrix.panel(0, table.count).tocoo()
+        adjacency = table.matrix.whole().tocoo().astype(np.float64)
     else:
         cells, ids = reader(table, request)(slice(None)), table.rows.ids
         numbers = {name: number for number, name in enumerate(table.titles())}
-        by_name = (
-            ids is not None and table.names is not None and numbers.keys() == set(ids) and len(numbers) == len(ids)
-        )
-        adjacency = coo_array(cells[:, [numbers[name] for name in table.rows.ids]] if by_name else cells)
+        if ids is not None and table.names is not None and len(numbers) == len(ids) and numbers.keys() == set(ids):
+            cells = cells[:, [numbers[name] for name in ids]]
+        adjacency = coo_array(cells)
     check_weights(adjacency.data, lambda entry: cell_place(table, adjacency.row[entry], adjacency.col[entry], request))
     return adjacency
 
@@ -192,16 +185,12 @@ def _placed(geometry: Geometry, request: Request) -> Geometry:
         return geometry
     if rows.ids is None or other is None or other.ids is None or np.isinf(points).any() or not kept.any():
         row, column = np.argwhere(~np.isfinite(points))[0]
-        name, axis = (
-            "" if rows.ids is None else f" ({rows.ids[row]})",
-            geometry.axes[column : column + 1] or [column + 1],
-        )
         problem = "missing" if np.isnan(points[row, column]) else "infinite"
-        raise InputError(
-            f"{request.source}, row {row + 1}{name}, column {axis[0]}: the coordinate is {problem}; "
-            "mend the row or remove it"
-        )
-    log.warning("%s: left out %d row(s) without coordinates: %s", request.source, sum(~kept), some(rows.ids[~kept], 5))
+        where = place(rows.ids, row, geometry.axes[column] if geometry.axes else column + 1, request)
+        raise InputError(f"{where}: the coordinate is {problem}; mend the row or remove it")
+    log.warning(
+        "%s: left out %d row(s) without coordinates: %s", request.source, np.sum(~kept), some(rows.ids[~kept], 5)
+    )
     rows = replace(rows, count=int(kept.sum()), ids=rows.ids[kept], unplaced=tuple(rows.ids[~kept]))
     adjacency = None if geometry.adjacency is None else geometry.adjacency.tocsr()[kept][:, kept].tocoo()
     shapes = geometry.shapes[kept] if np.ndim(geometry.shapes) == 1 else None

@@ -127,7 +127,7 @@ def create_array(
 
 
 def storable(array: NDArray[Any]) -> NDArray[Any]:
-    """Text as UTF-8 of fixed width, which checksums cover, unless one long text would widen all. Numbers as they are."""
+    """Text as UTF-8 of fixed width, which checksums cover, unless one long text would widen all the others."""
     if array.dtype.kind not in "OU":
         return array
     texts = [text.encode() for text in array.ravel().tolist()]

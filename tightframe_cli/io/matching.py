@@ -8,12 +8,13 @@ from unicodedata import normalize
 
 import numpy as np
 
-from tightframe_cli.arrays import Floats, Indices, Texts
+from tightframe_cli.arrays import Indices, Texts
 from tightframe_cli.errors import InputError
 from tightframe_cli.geometry import Rows
 from tightframe_cli.io.ids import is_counter, is_distinct, loosely
 from tightframe_cli.io.model import Columns
 from tightframe_cli.io.selectors import some
+from tightframe_cli.io.table import Cells
 
 logger = logging.getLogger(__name__)
 
@@ -179,8 +180,8 @@ def _warn_of_absent(absent: Texts, columns: Columns) -> None:
 def rearranged(columns: Columns, rows: Rows, places: Indices) -> Columns:
     """Row i of the result is row `places[i]` of the columns, or is not observed if that is -1."""
 
-    def moved(read: Callable[[slice], Floats], fill: float) -> Callable[[slice], Floats]:
-        def read_moved(part: slice) -> Floats:
+    def moved(read: Callable[[slice], Cells], fill: float) -> Callable[[slice], Cells]:
+        def read_moved(part: slice) -> Cells:
             block = read(part)[places]
             block[places < 0] = False if block.dtype == bool else fill
             return block

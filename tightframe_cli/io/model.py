@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
 from tightframe_cli.arrays import Floats, Indices, Mask, Texts
@@ -59,7 +60,7 @@ class Columns:
 
     rows: Rows
     count: int
-    read: Callable[[slice], Floats]
+    read: Callable[[slice], NDArray[Any]]
     names: Texts | None = None
     flat: bool = False  # the input was (n,), not (n, 1)
     classes: Floats | Texts | None = None  # sorted, over all columns
@@ -67,11 +68,11 @@ class Columns:
     origin: str = "the values"  # for messages
     times: Floats | None = None  # (count,) increasing, where the columns are times; dates are in days since 1970
     unit: str | None = None  # of the values
-    sparse: csc_array | None = None  # (rows, count): the values, where the file stores them sparse
+    sparse: csc_array | None = None  # (rows, count): the values, where the file stores them sparse and they fit a panel
     depth: Floats | None = None  # (rows,) the totals over a whole matrix, of which these are only some columns
     layout: Layout | None = None
     taken: Indices | None = None  # after a join: for each row, its row in the file, or -1
-    fields: Mapping[str, Callable[[slice], Floats]] = field(default_factory=dict)  # of a result: error, rate, ...
+    fields: Mapping[str, Callable[[slice], NDArray[Any]]] = field(default_factory=dict)  # of a result: error, rate, ...
 
 
 @dataclass(frozen=True)

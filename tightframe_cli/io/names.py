@@ -52,7 +52,7 @@ def axes(names: Sequence[str]) -> list[int]:
     """The positions of the columns that are plainly coordinates."""
     stems = list(map(stem, names))
     planes = ([stems.index(axis) for axis in plane] for plane in PLANES if all(stems.count(a) == 1 for a in plane))
-    return lon_lat(names, whole=True) or next(planes, None) or lon_lat(names)
+    return lon_lat(names, whole=True) or next(planes, []) or lon_lat(names)
 
 
 def is_axis(name: str) -> bool:

@@ -143,12 +143,10 @@ class Roles:
         if is_numbered or (self.times and key in (None, *self.times) and is_distinct(self.times[0].read())):
             return Rows(table.length, header, "")
         if key is None and table.named and table.count > 1:
-            free = [
-                c for c in self.minus(table.columns, [*self.times, *self.axes]) if not (c.problem or c in self.outright)
-            ]
-            keys = [
-                c for c in free if is_wordy(c.read()) or (c is free[0] and table.length > FEW and is_whole(c.read()))
-            ]
+            taken = {*self.outright, *self.times, *self.axes}
+            free = [column for column in table.columns if not (column.problem or column in taken)]
+            keys = [c for c in free[:1] if table.length > FEW and is_whole(c.read())]
+            keys += [column for column in free if is_wordy(column.read())]
             key = next((replace(column, name="") for column in keys if self.times or is_key(column)), None)
         return replace(table, index=key).rows
 

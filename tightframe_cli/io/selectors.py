@@ -123,7 +123,7 @@ def _side_by_side(contents: Contents, selector: str, source: Source) -> Table:
     """Vectors of one length in one folder are the columns of a table."""
     folder, slash, patterns = selector.rpartition("/")
     members = [path.removeprefix(folder + slash) for path in contents.parts if path.rpartition("/")[0] == folder]
-    vectors = {}
+    vectors: dict[str, Table] = {}
     for pattern in patterns_of(patterns):
         if not (matches := _matches(members, pattern)):
             places = [f"{source.name}::{place}" for place in _places_of(pattern, contents)]

@@ -10,7 +10,7 @@ from tightframe_cli.errors import InputError
 from tightframe_cli.execution.resources import require_memory
 from tightframe_cli.io.classes import as_texts, is_present, is_text
 from tightframe_cli.io.model import Layout
-from tightframe_cli.io.stores import REMEDY
+from tightframe_cli.io.stores import REMEDY, Dense
 from tightframe_cli.io.table import Cells, Column, Table, array_table
 from tightframe_cli.io.times import read_times
 
@@ -82,8 +82,7 @@ def from_long(table: Table, times: Sequence[Column], places: Table | None, order
     coordinates = per_station(places, file).split() if places else []
     by_id = {axis.name: dict(zip(ids.texts, axis.read().tolist(), strict=True)) for axis in coordinates}
     layout = Layout(order, _time_name(times), "estimate" if table.names is None else column.name, by_id)
-    labels = {"index": ids, "names": names, "times": numbers, "unit": table.unit, "layout": layout}
-    return array_table(cells.reshape(shape), convert=np.asarray, **labels)
+    return Table(shape[0], (), ids, Dense(cells.reshape(shape)), names, numbers, table.unit, layout=layout)
 
 
 def from_wide(table: Table, times: Sequence[Column], order: list[str], file: str) -> Table:
@@ -95,8 +94,8 @@ def from_wide(table: Table, times: Sequence[Column], order: list[str], file: str
     if len(numbers) < table.length:
         repeated = names[np.bincount(moments).argmax()]
         raise InputError(f"{file} has several rows for {repeated}; keep one, or name the times with --time")
-    cells = np.stack([column.read()[np.argsort(moments)] for column in table.split()])
-    return replace(turned, matrix=array_table(cells, convert=np.asarray).matrix, names=names, times=numbers, flat=False)
+    cells = np.stack([column.read() for column in table.split()])[:, np.argsort(moments)]
+    return replace(turned, matrix=Dense(cells), names=names, times=numbers, flat=False)
 
 
 def _time_name(times: Sequence[Column]) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csc_array
+from scipy.sparse import csc_array, csr_array
 
 from tightframe_cli.execution.resources import require_memory
 
@@ -86,6 +86,16 @@ class Compressed:
         data, rows, columns = map(np.concatenate, zip(*parts, strict=True))
         del parts
         return csc_array((data.astype(np.float64), (rows, columns - start)), shape=(self.shape[0], stop - start))
+
+    def whole(self) -> Any:
+        """As a SciPy matrix in its stored form, which takes the least memory."""
+        data = np.asarray(self.data[:])
+        data = (
+            data if data.dtype.isnative and data.dtype.itemsize > 2 else data.astype(np.promote_types(data.dtype, "f"))
+        )
+        matrix = (csr_array if self.by_rows else csc_array)((data, self.indices[:], self.indptr[:]), shape=self.shape)
+        matrix.check_format(full_check=True)
+        return matrix
 
     def take(self, wanted: list[int]) -> tuple["Compressed", NDArray[Any]]:
         """Some columns, and the totals of the rows over all columns, in one pass."""

@@ -167,7 +167,7 @@ def from_r(dtype: np.dtype[Any], stored: NDArray[Any]) -> Cells:
     if dtype.metadata and (levels := dtype.metadata.get("enum")):
         if set(levels) <= {"FALSE", "TRUE", "NA"}:
             return np.where(stored == levels.get("NA", -1), np.nan, stored == levels.get("TRUE", 1))
-        return np.select([stored == code for code in levels.values()], list(levels), "").astype(object)
+        return np.array(np.select([stored == code for code in levels.values()], list(levels), ""), dtype=object)
     if dtype.kind == "i" and dtype.itemsize == 4 and (missing := stored == -(2**31)).any():
         return np.where(missing, np.nan, stored)
     return decoded(stored)
@@ -186,6 +186,6 @@ def series_cells(series: Any) -> Cells:
         return np.asarray(series.to_numpy(np.float64, na_value=np.nan) if series.hasnans else series.to_numpy())
     codes, distinct = series.factorize()
     if (cells := np.asarray(distinct)).dtype.kind in "biuf":  # categories that are numbers
-        return cells[codes] if codes.min(initial=0) >= 0 else np.append(cells, np.nan)[codes]
+        return np.asarray((cells if codes.min(initial=0) >= 0 else np.append(cells, np.nan))[codes])
     texts = distinct.astype(str) if series.dtype.kind == "M" else map(str, decoded(cells.astype(object)))
-    return np.array([*texts, ""], dtype=object)[codes]
+    return np.asarray(np.array([*texts, ""], dtype=object)[codes])

@@ -86,7 +86,7 @@ def _of_matlab(dataset: h5py.Dataset, kind: str) -> Table:
     """Version 7.3 stores arrays transposed, and text as 16-bit numbers."""
 
     def strings(node: h5py.Dataset) -> list[str]:
-        rows = [] if "MATLAB_empty" in node.attrs else read_array(node).T
+        rows = np.empty((0, 0)) if "MATLAB_empty" in node.attrs else read_array(node).T
         return [row.astype("<u2").tobytes().decode("utf-16-le", "replace").strip() for row in rows]
 
     if "MATLAB_empty" in dataset.attrs:

@@ -187,17 +187,11 @@ def _headers(rows: dict[int, Row], body: list[Row], hints: Hints) -> list[tuple[
         return not is_title(row) and bool(cells) and (decimals or is_point or not any(map(is_word, cells, numeric)))
 
     def merit(number: int) -> tuple[int, ...]:
+        """Of two like rows above the data, the upper is the header, and the lower its units."""
         row = rows[number]
-        fits, numbers = width - 1 <= len(row) <= width, sum(map(is_numberlike, row))
-        return (
-            not is_title(row),
-            fits,
-            hints.known(row),
-            len(set(row) - {""}),
-            -numbers,
-            number + 1 in above and width > 1,
-            number,
-        )
+        fits, is_upper = width - 1 <= len(row) <= width, width > 1 and number + 1 in above
+        distinct, numbers = len({*row} - {""}), sum(map(is_numberlike, row))
+        return not is_title(row), fits, hints.known(row), distinct, -numbers, is_upper, number
 
     def recurs(cell: str) -> bool:
         return any(cell in row[:JUDGED_COLUMNS] for row in rows.values() if is_data(row))

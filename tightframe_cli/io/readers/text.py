@@ -91,7 +91,7 @@ def _plain(data: bytes) -> bytes:
 
 
 def text_table(text: Text, request: Request, delimiter: str | None = None) -> Table:
-    """Whether a first row is a header, and empty rows are gaps, is left to the other input's length where it is open."""
+    """Where a first row may be a header, or empty rows may be gaps, the other input's length decides."""
     if _NETWORKX.search(text.data, 0, 4096):
         text = Text(_ATTRIBUTES.sub(lambda found: found[1] or b"1", text.data))
         request = replace(request, purpose="edges")
@@ -100,9 +100,9 @@ def text_table(text: Text, request: Request, delimiter: str | None = None) -> Ta
     choices = [(layout, body) for layout in layouts for body in _bodies(text, layout)]
     has_gaps = request.purpose == "estimate" and choices[1:] and choices[1][0] is layouts[0]  # in a result they are
     (layout, body), notes = choices[1 if has_gaps else 0], []
-    if request.other and choices[1:] and not layout.has_ids:
+    if request.other and choices[1:] and not layout.has_ids and request.purpose != "edges":
         fitting = (each for each in choices if each[1].data.count(b"\n", each[1].start) == request.other.count)
-        layout, body = next(fitting if request.purpose != "edges" else iter(choices), choices[0])
+        layout, body = next(fitting, choices[0])
     if layout is not layouts[0]:
         notes.append(f"the first row is read as {'names' if layout.header else 'data'}, which fits the other input")
     if any(layout.units[:1]) and layout.units[0][0].isalpha():
@@ -112,8 +112,8 @@ def text_table(text: Text, request: Request, delimiter: str | None = None) -> Ta
     columns, index = body.parsed[key], None
     if not columns[0].name and len(columns) > 1:
         index, columns = columns[0] if (columns[0].as_written() != "").any() else None, columns[1:]
-    labels = {"decimal": layout.decimal, "certain": len(choices) == 1, "notes": tuple(notes)}
-    return Table(len(columns[0].read()), columns, index, named=layout.header is not None, **labels)
+    table = Table(len(columns[0].read()), columns, index, named=layout.header is not None, decimal=layout.decimal)
+    return replace(table, certain=len(choices) == 1, notes=tuple(notes))
 
 
 def _bodies(text: Text, layout: TextLayout) -> list[Text]:

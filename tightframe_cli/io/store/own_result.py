@@ -81,18 +81,17 @@ def open_result(source: Source) -> Iterator[tuple[ResultHeader, BlockReader]]:
     """What a result file says of itself, and a function that reads its blocks as they were written."""
     with hdf5.open_own(source, FORMAT) as file:
         with reading(source.name):
-            lists = {key: hdf5.read_array(file[key]) if key in file else None for key in ("ids", *LISTS)}
+            lists: dict[str, Any] = {
+                key: hdf5.read_array(file[key]) if key in file else None for key in ("ids", *LISTS)
+            }
             layout, unit, shown, grid = json.loads(file.attrs.get("table", "[null, null, [], null]"))
             length, *width = file["estimate"].shape
             rows = Rows(length, lists.pop("ids"), file.attrs["id-name"])
             options, frame = hdf5.read_options(file), file.attrs["frame-fingerprint"]
             places = replace(hdf5.read_places(file["points"]), rows=rows) if "points" in file else None
-            header = ResultHeader(
-                rows, width[0] if width else 1, options, frame, flat=not width, unit=unit, places=places
-            )
-            header = replace(
-                header, layout=layout and Layout(**layout), shown=tuple(shown), grid=grid and tuple(grid), **lists
-            )
+            header = ResultHeader(rows, width[0] if width else 1, options, frame, flat=not width, unit=unit, **lists)
+            layout, grid = layout and Layout(**layout), grid and tuple(grid)
+            header = replace(header, layout=layout, shown=tuple(shown), places=places, grid=grid)
 
         def read_field(name: str, columns: slice) -> NDArray[Any]:
             dataset = file[name]

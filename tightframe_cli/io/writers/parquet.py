@@ -18,13 +18,11 @@ def write_parquet(output: Output, header: ResultHeader, blocks: Iterable[ResultB
     groups, columns = tabulate(header, blocks), []
     for names, cells, labels in groups:
         for name, column in zip(names, cells.T, strict=True):
-            typed = None if labels is None else pa.array(labels)
-            if typed is not None and name in schema.names:
-                with suppress(pa.ArrowException):
-                    typed = typed.cast(schema.field(name).type)
-            columns.append(
-                typed.take(pa.array(column, mask=column < 0))
-                if typed is not None
-                else pa.array(column, from_pandas=True)
-            )
+            if labels is None:
+                columns.append(pa.array(column, from_pandas=True))
+                continue
+            typed = pa.array(labels, pa.string() if labels.dtype == object else None)
+            with suppress(KeyError, pa.ArrowException):
+                typed = typed.cast(schema.field(name).type)
+            columns.append(typed.take(pa.array(column, mask=column < 0)))
     pq.write_table(pa.table(columns, [name for group in groups for name in group.names]), output.path)

@@ -1,14 +1,14 @@
 """A result as a table in the layout of the values, and that table as CSV or TSV."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tightframe_cli.arrays import Texts
+from tightframe_cli.arrays import Indices, Texts
 from tightframe_cli.execution.resources import require_memory
 from tightframe_cli.io.classes import as_texts
 from tightframe_cli.io.formulas import defuse
@@ -28,56 +28,57 @@ class Group(NamedTuple):
 
 def tabulate(header: ResultHeader, blocks: Iterable[ResultBlock]) -> list[Group]:
     """Ids, times and coordinates, then the estimates, then each further field as NAME_field."""
-    rows, layout, classes = header.rows, header.layout, header.classes
-    fields = ["estimate", *(["labelled"] * (classes is not None)), *header.shown, "scores"]
-    size = 17.0 * rows.count * header.count * (len(fields) - 1 + (0 if classes is None else len(classes)))
-    require_memory(size, "a table of all the columns", "write HDF5 (-o result.h5)")
-    computed = [{field: getattr(block, field) for field in dict.fromkeys(fields)} for block in blocks]
-    arrays = {
-        field: np.hstack([b[field] for b in computed]) for field, first in computed[0].items() if first is not None
-    }
-
-    names, station, time = header.column_names(), np.arange(rows.count), np.arange(header.count)
-    places = (
-        {} if header.places is None else dict(zip(axis_names(header), np.transpose(header.places.points), strict=True))
+    classes, layout = header.classes, header.layout
+    fields = dict.fromkeys(["estimate", "labelled", *header.shown, "scores"])
+    arrays = 1 + len(header.shown) + (0 if classes is None else len(classes))
+    require_memory(
+        17.0 * header.rows.count * header.count * arrays, "a table of the result", "write HDF5 (-o result.h5)"
     )
-    times = Group([layout.time_name], time[:, None], header.names) if layout and layout.time_name is not None else None
-    keyed = rows.ids is not None and not (layout and layout.places and not rows.id_name)
-    if layout and layout.value_name:
-        names, (station, time) = [layout.value_name], np.divmod(np.arange(rows.count * header.count), header.count)
-        arrays = {field: array.reshape(-1, 1, *array.shape[2:]) for field, array in arrays.items()}
-        times = times and times._replace(cells=time[:, None])
-        for axis, by_id in layout.places.items() if not places and rows.ids is not None else ():
-            places[axis] = np.array([by_id.get(name, np.nan) for name in rows.ids])
-    elif layout and rows.ids is not None and not places:
-        position = {name: number for number, name in enumerate(layout.order)}
-        station = np.argsort([position.get(name, len(position)) for name in rows.ids], kind="stable")
-        names, arrays, keyed = list(rows.ids[station]), {f: a[station].swapaxes(0, 1) for f, a in arrays.items()}, False
-    else:
-        times = None
-
-    groups = [Group([rows.id_name or "id"], station[:, None], rows.ids)] * keyed + ([times] if times else [])
-    groups += [Group([axis], cells[station, None]) for axis, cells in places.items()]
-    groups.append(Group(names, arrays.pop("estimate"), classes))
-    if layout and layout.value_name and {group.names[0] for group in groups} <= set(layout.order):
-        groups.sort(key=lambda group: layout.order.index(group.names[0]))
-    for field, array in arrays.items():
-        titles = [f"{name}_{field}" for name in names]
+    computed = [{field: array for field in fields if (array := getattr(b, field)) is not None} for b in blocks]
+    groups, names, arrange = _frame(header)
+    for field in list(computed[0]):
+        array, titles = arrange(np.hstack([part.pop(field) for part in computed])), [f"{n}_{field}" for n in names]
         if field == "labelled":
             titles = ["labelled"] if len(names) == 1 else [f"labelled_{name}" for name in names]
-        elif field == "scores" and classes is not None:
-            titles = [f"{name}_score_{label}" for name in names for label in as_texts(classes)]
-        groups.append(Group(titles, array.reshape(len(array), -1)))
+        elif field == "scores":
+            titles = [f"{name}_score_{label}" for name in names for label in as_texts(np.asarray(classes))]
+        groups.append(
+            Group(names, array, classes) if field == "estimate" else Group(titles, array.reshape(len(array), -1))
+        )
+        if field == "estimate" and layout and layout.value_name and {g.names[0] for g in groups} <= {*layout.order}:
+            groups.sort(key=lambda group: layout.order.index(group.names[0]))
     return groups
 
 
+def _frame(header: ResultHeader) -> tuple[list[Group], list[str], Callable[[NDArray[Any]], NDArray[Any]]]:
+    """The columns that label the rows, the estimates' names, and how an array (points, columns) fills the rows."""
+    rows, layout, stations = header.rows, header.layout, np.arange(header.rows.count)
+    ids = [] if rows.ids is None else list(rows.ids)
+    places = dict(zip(axis_names(header), np.asarray(header.places.points).T, strict=True)) if header.places else {}
+
+    def labels(stations: Indices, keyed: bool = True) -> list[Group]:
+        keys = [Group([rows.id_name or "id"], stations[:, None], rows.ids)] if ids and keyed else []
+        return keys + [Group([axis], cells[stations, None]) for axis, cells in places.items()]
+
+    if layout and layout.value_name:
+        own = {axis: np.array([by_id.get(name, np.nan) for name in ids]) for axis, by_id in layout.places.items()}
+        places, (stations, times) = places or own, np.divmod(np.arange(rows.count * header.count), header.count)
+        groups = labels(stations, keyed=bool(rows.id_name or not own))
+        groups.append(Group([layout.time_name or ""], times[:, None], header.names))
+        return groups, [layout.value_name], lambda array: array.reshape(len(times), 1, *array.shape[2:])
+    if layout and ids and not places:
+        position = {name: number for number, name in enumerate(layout.order)}
+        stations = np.argsort([position.get(name, len(position)) for name in ids], kind="stable")
+        groups = [] if layout.time_name is None else [Group([layout.time_name], np.c_[: header.count], header.names)]
+        return groups, [ids[number] for number in stations], lambda array: array[stations].swapaxes(0, 1)
+    return labels(stations), header.column_names(), lambda array: array
+
+
 def axis_names(header: ResultHeader) -> list[str]:
-    assert header.places and header.places.points is not None
-    count = header.places.points.shape[1]
-    usual = (
-        ("lon", "lat") if header.places.lonlat else "xyz"[:count] if count < 4 else (f"x{n + 1}" for n in range(count))
-    )
-    return list(header.places.axes or usual)
+    assert header.places
+    count = np.shape(np.asarray(header.places.points))[1]
+    usual = list("xyz"[:count]) if count < 4 else [f"x{number + 1}" for number in range(count)]
+    return list(header.places.axes) or (["lon", "lat"] if header.places.lonlat else usual)
 
 
 def write_table(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock], delimiter: str) -> None:
@@ -89,12 +90,8 @@ def write_table(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock],
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write(delimiter.join(_quoted(names)) + "\n")
         for start in range(0, len(groups[0].cells), step):
-            table = np.hstack(
-                [
-                    _cells(group.cells[start : start + step], own, missing)
-                    for group, own in zip(groups, texts, strict=True)
-                ]
-            )
+            parts = (group.cells[start : start + step] for group in groups)
+            table = np.hstack([_cells(part, labels, missing) for part, labels in zip(parts, texts, strict=True)])
             file.write(line * len(table) % tuple(table.ravel().tolist()))
 
 
