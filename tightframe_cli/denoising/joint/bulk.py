@@ -21,28 +21,39 @@ def bulk_level(samples: Floats) -> float:
 
 
 def column_levels(samples: Floats) -> Floats:
-    """Each column's noise level, by factor analysis."""
+    """Each column's noise level, by factor analysis: from the error with which the other columns predict it."""
     levels = np.sqrt(np.mean(samples**2, axis=0))
     varies = levels > 0
-    samples, found = samples[:, varies], levels[varies]
+    samples, sizes = samples[:, varies], levels[varies]
     if min(samples.shape) < 2:
         return np.asarray(levels)
-    for _ in range(ROUNDS):
-        squares, axes = principal_axes(samples / found)
+    found = sizes
+    for number in range(ROUNDS):
+        squares, axes = principal_axes(scaled := samples / found)
         rank = min(_bulk(squares, max(samples.shape))[0], len(squares) // 2)
-        left_over = samples / found - samples / found @ axes[:, :rank] @ axes[:, :rank].T
-        freedom = (len(samples) - rank) * np.maximum(1 - np.sum(axes[:, :rank] ** 2, axis=1), 0.01)
-        found = found * np.maximum(np.sqrt(np.sum(left_over**2, axis=0) / freedom), 0.1)
-    found = pooled(found, len(samples) - rank)
+        gains = 1 - squares[rank:].sum() / (samples.shape[1] - rank) / squares[:rank]
+        axes, rows = axes[:, :rank], len(samples) - rank
+        unexplained = np.maximum(1 - axes**2 @ gains, 1e-12)
+        left_out = np.sum(((scaled - scaled @ axes * gains @ axes.T) / unexplained) ** 2, axis=0) / rows
+        if number >= ROUNDS - 2:  # any sooner, and a column could become a factor of its own, without noise
+            left_out *= np.maximum(unexplained, np.median(unexplained) / 2)
+        found = pooled(found * np.sqrt(np.maximum(left_out, 1e-8)), rows, sizes)
     levels[varies] = found * bulk_level(samples / found)
     return np.asarray(levels)
 
 
-def pooled(levels: Floats, freedom: float) -> Floats:
-    """Positive levels, each from so many degrees of `freedom`, drawn together as far as chance explains their spread."""
-    logs, chance = np.log(levels), 1 / freedom
-    centre, between = np.median(logs), max(float(np.var(logs)) - chance - EVEN_ENOUGH**2, 0)
-    return np.asarray(np.exp(centre + (logs - centre) * between / (between + chance)))
+def pooled(levels: Floats, freedom: float, sizes: Floats | None = None) -> Floats:
+    """Levels with so many degrees of `freedom` each, drawn together as far as chance explains their spread.
+
+    They are drawn towards one level or, if that is plainly nearer, towards one share of their columns' `sizes`.
+    """
+    logs, chance, base = np.log(levels), 1 / freedom, np.zeros(len(levels))
+    if sizes is not None and np.var(logs - np.log(sizes)) < np.var(logs) - chance:
+        base = np.log(sizes)
+    base = base + np.median(logs - base)
+    between = max(float(np.var(logs - base)) - chance - EVEN_ENOUGH**2, 0)
+    is_clear = (logs - base) ** 2 > 25 * (chance + EVEN_ENOUGH**2)  # a few odd ones among many that agree
+    return np.asarray(np.exp(np.where(is_clear, logs, base + (logs - base) * between / (between + chance))))
 
 
 def principal_axes(samples: NDArray[Any]) -> tuple[Floats, NDArray[Any]]:

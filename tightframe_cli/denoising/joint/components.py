@@ -9,10 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
-from tightframe_cli.denoising.joint.bulk import column_levels, optimal_gains, pooled, principal_axes
+from tightframe_cli.denoising.joint.blending import NUDGE
+from tightframe_cli.denoising.joint.bulk import bulk_level, column_levels, optimal_gains, pooled, principal_axes
 from tightframe_cli.denoising.joint.cokriging import Cokriging
 from tightframe_cli.denoising.joint.fronts import in_blocks
 from tightframe_cli.denoising.joint.relations import MANY_COLUMNS, SAMPLED_ROWS, Relations
+from tightframe_cli.denoising.joint.shrinkers import low_rank
 from tightframe_cli.denoising.joint.spikes import gross_errors
 from tightframe_cli.denoising.joint.unread import Z95
 from tightframe_cli.denoising.method import Blocking, Denoised, Method
@@ -20,6 +22,11 @@ from tightframe_cli.denoising.noise.profile import NoiseKind
 from tightframe_cli.denoising.observations import NoiseModel, Observations
 from tightframe_cli.options import Noise
 
+TRIED_COLUMNS = 4
+WORTH = 0.25  # the best share of the columns alone, on those, from which all are denoised alone too
+POOLED = 50.0  # the weight of the common share in that of a column, as a squared distance in units of σ²
+MIXED = ("estimate", "risk", "error", "lower", "upper")
+REFILLS = 12
 CELL = 16  # points that are averaged in each further search for components
 BEYOND_BULK = 1.1  # times the bulk's edge, which noise alone crosses now and then
 
@@ -30,6 +37,7 @@ class Components:
     blocking: Blocking
     edges: Sparse
     chain: Indices  # through the vertices, with neighbours close together
+    seed: int
     errors: bool
 
     def __call__(self, block: Observations) -> Denoised:
@@ -37,7 +45,7 @@ class Components:
         rotated, helped, parts = relations.rotated, relations.helped, []
         plain = ~rotated & ~helped
         if rotated.any():
-            parts.append(self._rotated(block.columns(rotated), relations.levels[rotated], relations.row_weights))
+            parts.append(self._checked(block.columns(rotated), relations.levels[rotated], relations.row_weights))
         if helped.any():
             parts.append(self._helped(block.columns(relations.usable), helped[relations.usable]))
         if plain.any():
@@ -58,12 +66,43 @@ class Components:
         merged = {name: np.where(own.observed, vars(found)[name], vars(rest)[name] + by) for name, by in shifts.items()}
         return replace(found, **merged)
 
+    def _checked(self, block: Observations, levels: Floats, weights: Floats) -> Denoised:
+        """Unrelated maps with jumps can look related, and their components have all their jumps at once.
+
+        So a few columns are also denoised alone. If SURE prefers a share of that, all are, and each gets its share.
+        """
+        together = self._rotated(block, levels, weights)
+        if len(levels) < MANY_COLUMNS or block.noise.sigma == 0:
+            return together
+        noise = np.where(block.observed, together.sigma / np.sqrt(weights * np.mean(1 / weights))[:, None], np.inf)
+        signs = np.random.default_rng([self.seed, 4]).choice([-NUDGE, NUDGE], noise.shape)
+        nudged = replace(block, values=block.values + signs * noise)
+        response = self._rotated(nudged, levels, weights).estimate - together.estimate
+
+        def compared(columns: Indices) -> tuple[Denoised, Floats, Floats]:
+            """SURE changes by size·w² + 2·slope·w with the share w of the columns alone."""
+            apart, moved = (in_blocks(self.alone, each.columns(columns)) for each in (block, nudged))
+            own, unit = together.estimate[:, columns], noise[:, columns]
+            step, turn = (apart.estimate - own) / unit, (moved.estimate - apart.estimate - response[:, columns]) / unit
+            slope = step * (own - block.values[:, columns]) / unit + turn * signs[:, columns] / NUDGE**2
+            return apart, np.nansum(step**2, axis=0) + 1e-9, np.nansum(slope, axis=0)
+
+        _, size, slope = compared(np.linspace(0, len(levels) - 1, TRIED_COLUMNS).astype(int))
+        if -slope.sum() < WORTH * size.sum():
+            return together
+        apart, size, slope = compared(np.arange(len(levels)))
+        shares = np.clip((POOLED * -slope.sum() / size.sum() - slope) / (POOLED + size), 0, 1)
+        pairs = {name: (vars(together)[name], vars(apart)[name]) for name in MIXED}
+        return replace(together, **{name: a + shares * (b - a) for name, (a, b) in pairs.items() if a is not None})
+
     def _rotated(self, block: Observations, levels: Floats, weights: Floats) -> Denoised:
         present, is_many = block.observed.any(axis=1), len(levels) >= MANY_COLUMNS
         table, outliers = self._complete(block.values)
         read = (block.observed & ~outliers)[present]
         means = table[present].mean(axis=0)
         centred, weights = (table - means)[present], weights[present]
+        if is_many and not read.all():
+            centred = _refilled(centred, read, levels)
         if is_many and not block.noise.sigma:
             levels, weights = _levels_of_both(centred, read, levels)
         scaled, roots = centred / levels, np.sqrt(weights)[:, None]
@@ -72,9 +111,10 @@ class Components:
 
         scores, at_rows = np.full((len(table), axes.shape[1]), np.nan), np.ones((len(table), 1))
         scores[present], at_rows[present, 0] = scaled @ axes, weights
+        score_weights = at_rows * np.maximum(np.mean(block.observed & ~outliers, axis=1, keepdims=True), 0.05)
         is_known = is_many or bool(block.noise.sigma)
         noise = NoiseModel(Noise.GAUSSIAN, 1.0 if is_known else None, despike=block.noise.despike and not is_many)
-        found = in_blocks(self.alone, Observations.of(scores, noise, at_rows))
+        found = in_blocks(self.alone, Observations.of(scores, noise, score_weights))
         loadings = axes * gains * levels[:, None]
         estimate = means + found.estimate @ loadings.T
 
@@ -85,7 +125,7 @@ class Components:
         result = Denoised(
             np.where(is_kept, block.values, estimate),
             np.sqrt(variance[present].mean(axis=0)) * (block.noise.sigma != 0),
-            (loadings**2 @ found.risk + from_loadings[present].mean(axis=0)) * (block.noise.sigma != 0),
+            (loadings**2 @ np.where(np.isnan(found.risk), found.sigma**2, found.risk) + from_loadings[present].mean(axis=0)) * (block.noise.sigma != 0),
             outliers,
             noise=np.full(len(levels), str(NoiseKind.EVEN if weights.max() <= 2 * weights.min() else kind), object),
             noise_share=np.minimum(variance[present].mean(axis=0) / centred.var(axis=0), 1) * (block.noise.sigma != 0),
@@ -107,6 +147,16 @@ class Components:
         return table, outliers
 
 
+def _refilled(centred: Floats, read: Mask, levels: Floats) -> Floats:
+    """The gaps filled from the principal components, which fill better as the noise left in the table falls."""
+    scaled = centred / levels
+    for _ in range(REFILLS):
+        means = scaled.mean(axis=0)
+        level = max(bulk_level(scaled - means), 1e-9)
+        scaled = np.where(read, scaled, means + level * low_rank((scaled - means) / level, variance=BEYOND_BULK / read.mean()))
+    return np.asarray(scaled * levels)
+
+
 def _levels_of_both(centred: Floats, read: Mask, levels: Floats) -> tuple[Floats, Floats]:
     """The columns' noise levels and the rows' weights, from what the principal components leave at the readings."""
     step = 1 + len(centred) // (2 * SAMPLED_ROWS)
@@ -116,8 +166,8 @@ def _levels_of_both(centred: Floats, read: Mask, levels: Floats) -> tuple[Floats
     by_row = np.sqrt(np.sum(left_over**2 * read, axis=1) / np.maximum(read.sum(axis=1), 1))
     by_row = pooled(by_row + 0.01 * by_row.mean() + 1e-100, max(read.sum(axis=1).mean() - rank, 1))
     by_row /= np.sqrt(np.mean(by_row**2))
-    measured = column_levels((centred / levels / by_row[:, None])[::step]) / np.sqrt(read.mean(axis=0))
-    return levels * np.clip(measured, 1e-3, 1.2), by_row**-2
+    measured = column_levels((centred / by_row[:, None])[::step]) / np.sqrt(read.mean(axis=0))
+    return np.clip(measured, 1e-3 * levels, 1.2 * levels), by_row**-2
 
 
 def _signal_axes(scaled: Floats, chain: Indices) -> tuple[Floats, Floats]:

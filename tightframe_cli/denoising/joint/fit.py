@@ -56,7 +56,7 @@ def _for_related(domain: Domain, signals: Signals, alone: Callable[[], Method]) 
         "Columns: %d of the%s %d are related, and %s (see --separate)", related, among, len(relations.rotated), uses
     )
     blocks = math.ceil(count / np.clip(RELATED_VALUES // n, MANY_COLUMNS, MOST_RELATED))
-    return Components(alone(), Blocking(math.ceil(count / blocks), 0), domain.graph.weights, chain, domain.errors)
+    return Components(alone(), Blocking(math.ceil(count / blocks), 0), domain.graph.weights, chain, domain.seed, domain.errors)
 
 
 def _for_series(domain: Domain, signals: Signals, alone: Callable[[], Method]) -> Series:

@@ -1,6 +1,6 @@
 """Which columns without an order gain from each other.
 
-Rotating columns to their principal components pays if it leaves fewer coefficients to estimate. That is counted in a
+Rotating columns to their principal components pays if it lowers the error of a simple denoiser. That one works in a
 Haar basis along a chain through the points, which costs next to nothing and, like the default method, sees jumps.
 """
 
@@ -16,11 +16,9 @@ from tightframe_cli.denoising.observations import Observations
 MANY_COLUMNS = 8  # from here on, what the columns share at a single point is signal; fewer cannot tell it from noise
 FEWEST_READINGS = 4
 SAMPLED_ROWS = 1024
-GROUP, ACTIVE = (
-    8,
-    3.0,
-)  # so many neighbouring coefficients count if their mean square exceeds this, which noise does 0.2% of the time
-PAYS = 0.7  # the share of the coefficients that a rotation may leave; fitted on made-up maps, with and without jumps
+GROUP = 8  # neighbouring coefficients, which are shrunk together
+ACTIVE = 2.5  # the mean square up to which a group is dropped; noise exceeds it 1% of the time
+PAYS = 0.3  # the share of the error that a rotation must save; fitted on made-up maps, with and without jumps
 HELPS = 0.1  # the share of a column's local variance that the others must explain to fill its gaps
 
 
@@ -78,8 +76,8 @@ def _noise_levels(chained: Floats, filled: Floats) -> Floats:
     if chained.shape[1] < MANY_COLUMNS:
         return np.asarray(alone)
     # A gap's rough fill is a poor reading, so this errs upward where there are gaps. `Components` measures it again.
-    together = column_levels((steps / alone).clip(-6, 6) if step > 1 else _centred(filled, alone))
-    return np.asarray(alone * np.clip(together, 1e-6, 1.2))
+    together = column_levels(alone * ((steps / alone).clip(-6, 6) if step > 1 else _centred(filled, alone)))
+    return np.asarray(np.clip(together, 1e-6 * alone, (1.1 + 4 / len(steps) ** 0.5) * alone))
 
 
 def _centred(table: Floats, levels: Floats) -> Floats:
@@ -93,18 +91,15 @@ def _worth_rotating(filled: Floats, levels: Floats) -> Mask:
     sample = filled[:: 1 + len(filled) // SAMPLED_ROWS]
     centre, bound = np.median(sample, axis=0), abs(_centred(sample, levels)).max(axis=0)
     coefficients = _haar_details(((filled - centre) / levels).clip(-2 * bound, 2 * bound))
-    apart, chosen = _freedom(coefficients), np.ones(len(levels), bool)
+    (risk, freedom), chosen = _risk(coefficients), np.ones(len(levels), bool)
     for _ in range(2):  # the second time without the columns that lose
-        axes = principal_axes(coefficients[:, chosen])[1]
-        freedom = _freedom(coefficients[:, chosen] @ axes)
-        loadings = np.minimum(freedom / (GROUP + 0.01 * len(filled)), 1).sum()  # one for each component with a signal
-        together, before = axes**2 @ freedom + loadings, apart[chosen]
-        if not (loses := together > PAYS**0.5 * before + GROUP).any():
+        gains = risk[chosen] - _risk(coefficients[:, chosen], rotate=True)[0]
+        if not (loses := gains < -2 * np.sqrt(freedom[chosen] + GROUP)).any():
             break
         if loses.sum() > len(loses) - 2:
             return np.zeros_like(chosen)
-        chosen[chosen], together, before = ~loses, together[~loses], before[~loses]
-    return np.asarray(chosen & (together.sum() + GROUP < PAYS * before.sum()))
+        chosen[chosen], gains = ~loses, gains[~loses]
+    return np.asarray(chosen & (gains.sum() > PAYS * freedom[chosen].sum() + GROUP))
 
 
 def _haar_details(table: Floats) -> Floats:
@@ -117,9 +112,20 @@ def _haar_details(table: Floats) -> Floats:
     return np.concatenate(details[::-1])
 
 
-def _freedom(coefficients: Floats) -> Floats:
-    """For each column, the degrees of freedom of Wiener's filter on the groups of coefficients that stand out."""
-    starts = np.arange(0, max(len(coefficients) - GROUP // 2, 1), GROUP)
-    sizes = np.diff(starts, append=len(coefficients))[:, None]
-    power = np.add.reduceat(coefficients**2, starts) / sizes
-    return np.asarray(np.sum(sizes * (power > ACTIVE) * (1 - 1 / np.maximum(power, 1)), axis=0))
+def _risk(coefficients: Floats, rotate: bool = False) -> tuple[Floats, Floats]:
+    """For each column, SURE up to a constant and the degrees of freedom, for block James–Stein shrinkage (Cai 1999)."""
+    count, width = coefficients.shape
+    axes, by_chance = np.eye(width), np.ones(width)
+    if rotate:  # the axes are fitted to the noise too, which makes it look stronger along the first ones
+        squares, axes = principal_axes(coefficients)
+        by_chance = np.clip(squares / count, 1, (1 + np.sqrt(width / count)) ** 2)
+    scores = coefficients @ axes if rotate else coefficients
+    starts = np.arange(0, max(count - GROUP // 2, 1), GROUP)
+    sizes = np.diff(starts, append=count)
+    losses = np.minimum(ACTIVE * by_chance * sizes[:, None] / (np.add.reduceat(scores**2, starts) + 1e-300), 1)
+    freedom = np.sum((losses < 1) * (sizes[:, None] * (1 - losses) + 2 * losses), axis=0)
+    removed = scores * np.repeat(losses, sizes, axis=0)
+    if rotate:  # each component that holds a signal costs a loading in each column
+        loadings = np.minimum(freedom / (GROUP + 0.01 * count), 1).sum()
+        removed, freedom = coefficients - (scores - removed) @ axes.T, axes**2 @ freedom + loadings * (1 - loadings / width)
+    return np.sum(removed**2, axis=0) + 2 * freedom, freedom
