@@ -75,7 +75,7 @@ def _mixed(runs: Runs, changes: Sequence[Floats]) -> Floats:
     """From the cosine coefficients of the candidates' changes. SURE is ‖change‖² + 2·div(change), up to a constant."""
     plain, probes = np.array([runs.plain(change) for change in changes]), to_cosines(runs.probes)
     if not runs.read.all():
-        plain = to_cosines(from_cosines(plain) * runs.read)
+        plain = to_cosines(from_cosines(plain, len(runs.read)) * runs.read)
     by_frequency = plain.swapaxes(0, 1)
     products = (by_frequency @ by_frequency.mT).astype(float)
     divergences = np.array([runs.slopes(change, probes).sum(axis=1, dtype=float) for change in changes])
@@ -83,7 +83,8 @@ def _mixed(runs: Runs, changes: Sequence[Floats]) -> Floats:
     for window in shrinkers.octaves(len(products), 2) ** 2:
         weights += np.outer(_least_risk(np.tensordot(window, products, 1), divergences @ window), window)
     factors = weights.astype(plain.dtype)[:, :, None]
-    return from_cosines(np.asarray(sum(factor * change for factor, change in zip(factors, changes, strict=True))))
+    mixed = sum(factor * change for factor, change in zip(factors, changes, strict=True))
+    return from_cosines(np.asarray(mixed), len(runs.read))
 
 
 def _least_risk(products: Floats, divergences: Floats) -> Floats:

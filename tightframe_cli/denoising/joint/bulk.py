@@ -73,14 +73,22 @@ def optimal_gains(squares: Floats, rows: float, columns: float) -> Floats:
     return np.asarray(above * np.sqrt(np.maximum((1 - (aspect + 1) / relative) ** 2 - 4 * aspect / relative**2, 0)))
 
 
+def contrasts(table: Floats) -> Floats:
+    """One row fewer, orthogonal to the constant. Subtracting the columns' means would leave a singular value of 0."""
+    root = np.sqrt(len(table))
+    return np.asarray(table[1:] - (table.sum(axis=0) / root + table[0]) / (root + 1))  # Householder's reflection
+
+
 def _bulk(squares: Floats, longer: int) -> tuple[int, float]:
-    """The least rank past which the squares spread no wider than noise, and its variance (Veraart et al. 2016)."""
+    """The least rank past which the squares lie within the edge of their own bulk, and its variance.
+
+    This follows Veraart et al. (2016), but ignores the lower edge, which one duplicated column would move to 0.
+    """
     ranks = np.arange(len(squares))
     left, rows = len(squares) - ranks, longer - ranks
-    by_mean = np.cumsum(squares[::-1])[::-1] / (left * rows)
-    by_width = (squares - squares[-1]) / (4 * np.sqrt(left * rows))
-    rank = int(np.argmax(by_width <= by_mean))
-    return rank, float(by_mean[rank])
+    variances = np.cumsum(squares[::-1])[::-1] / (left * rows)
+    rank = int(np.argmax(squares <= variances * (np.sqrt(left) + np.sqrt(rows)) ** 2))
+    return rank, float(variances[rank])
 
 
 def _gram(samples: NDArray[Any]) -> NDArray[Any]:

@@ -17,7 +17,7 @@ from tightframe_cli.denoising.joint.spectrum import Bands, CrossSpectrum
 
 # Fitted on weather, traffic and air quality records, where twice as much gains about 1%.
 BLANK = 0.2
-ROUNDS = 7
+ROUNDS = 5.5
 STEPS = 10  # of conjugate gradients in a round
 LAST_STEPS = 60
 PADDING = 24  # empty times that part the record's end from its start, since the model is periodic
@@ -84,7 +84,7 @@ def complete(
         Prior(kernels, (1 / scale / np.mean(scale**-2) ** 0.5).astype(np.float32), testable(blank)),
     )
     spectrum, parts = fit_spectrum([fill - fill.mean(axis=0)], bands, prior, None), []
-    for _ in range(ROUNDS if np.mean(~ordinary[:times]) > 0.01 else 3):
+    for _ in range(_rounds(1 - float(np.mean(ordinary[read.any(axis=1)])))):
         means = fill.mean(axis=0)
         spectrum = fit_spectrum([fill - means, *parts], bands, prior, spectrum)
         if parts:
@@ -100,6 +100,11 @@ def complete(
     fill = means + last.mean(fill - means, readings - means, 0.01, LAST_STEPS)
     filled = np.where((ordinary & ~outliers)[:times], table, centre + scale * fill[:times])
     return Completion(filled, outliers[:times], law, scale)
+
+
+def _rounds(open_share: float) -> int:
+    """EM gains the share that is read in each round. A table without gaps is fitted only to find its outliers."""
+    return 3 if open_share < 0.01 else round(ROUNDS / max(1 - open_share, 0.2))
 
 
 def _judged(spectrum: CrossSpectrum, fill: Floats, misfit: Floats, aside: Mask, read: Mask, typical: Mask) -> Mask:

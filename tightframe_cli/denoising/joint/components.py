@@ -10,16 +10,23 @@ import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
 from tightframe_cli.denoising.joint.blending import NUDGE
-from tightframe_cli.denoising.joint.bulk import bulk_level, column_levels, optimal_gains, pooled, principal_axes
+from tightframe_cli.denoising.joint.bulk import (
+    bulk_level,
+    column_levels,
+    contrasts,
+    optimal_gains,
+    pooled,
+    principal_axes,
+)
 from tightframe_cli.denoising.joint.cokriging import Cokriging
 from tightframe_cli.denoising.joint.fronts import in_blocks
 from tightframe_cli.denoising.joint.relations import MANY_COLUMNS, SAMPLED_ROWS, Relations
 from tightframe_cli.denoising.joint.shrinkers import low_rank
 from tightframe_cli.denoising.joint.spikes import gross_errors
-from tightframe_cli.denoising.joint.unread import Z95
 from tightframe_cli.denoising.method import Blocking, Denoised, Method
 from tightframe_cli.denoising.noise.profile import NoiseKind
 from tightframe_cli.denoising.observations import NoiseModel, Observations
+from tightframe_cli.denoising.prediction.fills import Z95
 from tightframe_cli.options import Noise
 
 TRIED_COLUMNS = 4
@@ -104,7 +111,7 @@ class Components:
         if is_many and not read.all():
             centred = _refilled(centred, read, levels)
         if is_many and not block.noise.sigma:
-            levels, weights = _levels_of_both(centred, read, levels)
+            levels, weights = _levels_of_both(centred, read, levels, np.random.default_rng([self.seed, 5]))
         scaled, roots = centred / levels, np.sqrt(weights)[:, None]
         chain = (np.cumsum(present) - 1)[self.chain[present[self.chain]]]
         axes, gains = _signal_axes(scaled * roots, chain) if is_many else (principal_axes(scaled)[1], 1.0)
@@ -152,12 +159,12 @@ def _refilled(centred: Floats, read: Mask, levels: Floats) -> Floats:
     scaled = centred / levels
     for _ in range(REFILLS):
         means = scaled.mean(axis=0)
-        level = max(bulk_level(scaled - means), 1e-9)
+        level = max(bulk_level(contrasts(scaled)), 1e-9)
         scaled = np.where(read, scaled, means + level * low_rank((scaled - means) / level, variance=BEYOND_BULK / read.mean()))
     return np.asarray(scaled * levels)
 
 
-def _levels_of_both(centred: Floats, read: Mask, levels: Floats) -> tuple[Floats, Floats]:
+def _levels_of_both(centred: Floats, read: Mask, levels: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """The columns' noise levels and the rows' weights, from what the principal components leave at the readings."""
     step = 1 + len(centred) // (2 * SAMPLED_ROWS)
     squares, axes = principal_axes(centred / levels)
@@ -166,7 +173,10 @@ def _levels_of_both(centred: Floats, read: Mask, levels: Floats) -> tuple[Floats
     by_row = np.sqrt(np.sum(left_over**2 * read, axis=1) / np.maximum(read.sum(axis=1), 1))
     by_row = pooled(by_row + 0.01 * by_row.mean() + 1e-100, max(read.sum(axis=1).mean() - rank, 1))
     by_row /= np.sqrt(np.mean(by_row**2))
-    measured = column_levels((centred / by_row[:, None])[::step]) / np.sqrt(read.mean(axis=0))
+    sample, gaps = (centred / by_row[:, None])[::step], ~read[::step]
+    noise, measured = gaps * rng.standard_normal(gaps.shape), levels * bulk_level(contrasts(sample / levels))
+    for _ in range(3 if gaps.any() else 1):  # the fills lack the noise that the level is measured by
+        measured = column_levels(contrasts(sample + measured * noise))
     return np.clip(measured, 1e-3 * levels, 1.2 * levels), by_row**-2
 
 

@@ -9,10 +9,11 @@ import numpy as np
 from tightframe_cli.denoising.joint.components import Components
 from tightframe_cli.denoising.joint.order import are_times, clock_ticks
 from tightframe_cli.denoising.joint.patches import ONE_PATCH, Layout
-from tightframe_cli.denoising.joint.relations import MANY_COLUMNS, Relations
+from tightframe_cli.denoising.joint.relations import MANY_COLUMNS, Relations, partial_gaps
 from tightframe_cli.denoising.joint.roots import RootScale, steps_grow_with_level
 from tightframe_cli.denoising.joint.series import Series
 from tightframe_cli.denoising.joint.tables import TableCleaner
+from tightframe_cli.denoising.joint.wide import Completed
 from tightframe_cli.denoising.method import Blocking, Domain, Method
 from tightframe_cli.denoising.observations import Observations, Signals
 from tightframe_cli.execution import parallel
@@ -41,22 +42,26 @@ def fit_joint(domain: Domain, signals: Signals, alone: Callable[[], Method]) -> 
     return None if signals.noise.kind == Noise.POISSON else _for_related(domain, signals, alone)
 
 
-def _for_related(domain: Domain, signals: Signals, alone: Callable[[], Method]) -> Components | None:
-    n, count = domain.graph.size, signals.count
+def _for_related(domain: Domain, signals: Signals, alone: Callable[[], Method]) -> Method | None:
+    n, count, edges = domain.graph.size, signals.count, domain.graph.weights
     if n < FEWEST_POINTS or count < 2:
         return None
-    chain = Layout.of(domain).chain()
+    layout = Layout.of(domain)
+    chain = layout.chain()
     sample = signals.read(slice(0, min(count, int(np.clip(SAMPLED_VALUES // n, MANY_COLUMNS, MOST_SAMPLED)))))
-    relations = Relations.of(sample, domain.graph.weights, chain)
-    if not (related := int(np.sum(relations.rotated | relations.helped))):
-        return None
-    among = "" if len(relations.rotated) == count else " first"
-    uses = "used together" if relations.rotated.any() else "used to fill each other's gaps"
-    log.info(
-        "Columns: %d of the%s %d are related, and %s (see --separate)", related, among, len(relations.rotated), uses
-    )
+    is_wide = n <= ONE_PATCH and count >= max(MANY_COLUMNS, n / 3)
+    if is_wide and partial_gaps(sample).any():
+        log.info("Columns: %s without an order, used together (see --separate)", f"{count:,}")
+    else:
+        relations = Relations.of(sample, edges, chain)
+        if not (related := int(np.sum(relations.rotated | relations.helped))):
+            return None
+        among = f"the first {len(relations.rotated)}" if len(relations.rotated) < count else count
+        use = "used together" if relations.rotated.any() else "have their gaps filled with the others' help"
+        log.info("Columns: %d of %s are related, and %s (see --separate)", related, among, use)
     blocks = math.ceil(count / np.clip(RELATED_VALUES // n, MANY_COLUMNS, MOST_RELATED))
-    return Components(alone(), Blocking(math.ceil(count / blocks), 0), domain.graph.weights, chain, domain.seed, domain.errors)
+    method = Components(alone(), Blocking(math.ceil(count / blocks), 0), edges, chain, domain.seed, domain.errors)
+    return Completed(method, layout, domain.seed) if is_wide else method
 
 
 def _for_series(domain: Domain, signals: Signals, alone: Callable[[], Method]) -> Series:

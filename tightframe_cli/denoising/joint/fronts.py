@@ -25,6 +25,16 @@ def in_blocks(method: Method, block: Observations) -> Denoised:
     return Denoised.joined(parallel.map_all(lambda columns: method(block.columns(columns)), blocks))
 
 
+def level_of_changes(alone: Method, table: Floats, stations: Indices, vertices: int) -> float:
+    """The noise level of the fullest maps of the change from one time to the next, in which stations have no offset."""
+    changes = np.diff(table, axis=0) / 2**0.5
+    counts = np.sum(~np.isnan(changes), axis=1)
+    fullest = np.argsort(-counts, kind="stable")[: min(TRIED_TIMES, np.sum(counts > counts.max() / 2))]
+    values = np.full((vertices, len(fullest)), np.nan)
+    values[stations] = changes[fullest].T
+    return float(np.median(in_blocks(alone, Observations.of(values, NoiseModel(Noise.GAUSSIAN))).sigma))
+
+
 @dataclass(frozen=True, eq=False)
 class Fronts:
     """The table is `means + levels * run`, for the `stations` among so many `vertices`."""

@@ -9,7 +9,7 @@ FEWEST_TIMES = 8  # from which an order can be plain in the data
 RUNS, RUN_LENGTH, MOST_ROWS, MOST_VALUES = 3, 256, 1024, 2**22  # of the sample
 SIGNIFICANT = 5.0  # standard errors
 LEAST_EXCESS = 0.03  # of the correlation of neighbouring columns over that of distant ones
-ALIKE_SPREADS = 3.0  # the largest ratio between the columns' spreads, but for the outer tenths, in one unit
+ALIKE_SPREADS = 30.0  # the largest ratio between the columns' spreads, but for the outer tenths, in one unit
 MOST_TICKS = 4  # of the clock per column, on average
 LONGEST_PAUSE = 200  # usual steps. A longer one is shortened, since nothing is remembered across it anyway
 

@@ -79,7 +79,7 @@ def _by_distance(distances: Floats) -> list[Floats]:
         return [np.ones_like(distances)] * 3
     spacing = np.median(np.where(distances > 0, distances, np.inf).min(axis=1))
     short, middle, long = (distances / r for r in np.geomspace(spacing, 2 * np.median(distances[distances > 0]), 3))
-    return [np.exp(-short), (1 + middle) * np.exp(-middle), np.exp(-long)]
+    return [np.exp(-short), (1 + middle) * np.exp(-middle), np.exp(-long), np.exp(-middle * long)]
 
 
 def _by_edges(weights: Floats) -> list[Floats]:

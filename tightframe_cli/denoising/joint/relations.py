@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
-from tightframe_cli.denoising.joint.bulk import column_levels, principal_axes
+from tightframe_cli.denoising.joint.bulk import column_levels, contrasts, optimal_gains, principal_axes
 from tightframe_cli.denoising.joint.cokriging import Cokriging, along_chain
 from tightframe_cli.denoising.observations import Observations
 
@@ -19,6 +19,9 @@ SAMPLED_ROWS = 1024
 GROUP = 8  # neighbouring coefficients, which are shrunk together
 ACTIVE = 2.5  # the mean square up to which a group is dropped; noise exceeds it 1% of the time
 PAYS = 0.3  # the share of the error that a rotation must save; fitted on made-up maps, with and without jumps
+CLEAR = 1.6  # times the edge of the noise's bulk, past which a component is no error of the levels
+LOW_RANK = 0.4  # components per column. With more, the default gains less by a rotation than the Haar basis does
+FEW_POINTS = 100  # up to which it gains all the same, since the points say little of each other
 HELPS = 0.1  # the share of a column's local variance that the others must explain to fill its gaps
 
 
@@ -40,7 +43,7 @@ class Relations:
             return cls(rotated, helped, usable, levels, np.ones(len(values)))
         block = block if usable.all() else block.columns(usable)
         row_weights, column_weights, is_separable = _factors(block)
-        partial = (~block.observed & block.observed.any(axis=1, keepdims=True)).any(axis=0)
+        partial = partial_gaps(block)
 
         if is_separable and (usable.sum() >= MANY_COLUMNS or not partial.any()):
             chain = chain[block.observed.any(axis=1)[chain]]
@@ -53,6 +56,12 @@ class Relations:
         if (partial & ~rotated[usable]).any():
             helped[usable] = partial & ~rotated[usable] & (Cokriging.fit(edges, block.values).explained > HELPS)
         return cls(rotated, helped, usable, levels, row_weights)
+
+
+def partial_gaps(block: Observations) -> Mask:
+    """The columns with a gap at a point where another has a reading."""
+    observed = block.observed
+    return np.asarray((~observed & observed.any(axis=1, keepdims=True)).any(axis=0))
 
 
 def _factors(block: Observations) -> tuple[Floats, Floats, bool]:
@@ -76,7 +85,7 @@ def _noise_levels(chained: Floats, filled: Floats) -> Floats:
     if chained.shape[1] < MANY_COLUMNS:
         return np.asarray(alone)
     # A gap's rough fill is a poor reading, so this errs upward where there are gaps. `Components` measures it again.
-    together = column_levels(alone * ((steps / alone).clip(-6, 6) if step > 1 else _centred(filled, alone)))
+    together = column_levels(alone * ((steps / alone).clip(-6, 6) if step > 1 else contrasts(_centred(filled, alone))))
     return np.asarray(np.clip(together, 1e-6 * alone, (1.1 + 4 / len(steps) ** 0.5) * alone))
 
 
@@ -99,6 +108,10 @@ def _worth_rotating(filled: Floats, levels: Floats) -> Mask:
         if loses.sum() > len(loses) - 2:
             return np.zeros_like(chosen)
         chosen[chosen], gains = ~loses, gains[~loses]
+    squares = principal_axes(coefficients[:, chosen])[0]
+    rank = np.count_nonzero(optimal_gains(squares / CLEAR, len(coefficients), len(gains)))
+    if len(gains) >= MANY_COLUMNS and len(filled) > FEW_POINTS and rank > LOW_RANK * len(gains):
+        return np.zeros_like(chosen)
     return np.asarray(chosen & (gains.sum() > PAYS * freedom[chosen].sum() + GROUP))
 
 

@@ -7,11 +7,12 @@ import numpy as np
 from tightframe_cli.arrays import Floats, Indices, Mask
 from tightframe_cli.denoising.joint.roots import RootScale, is_whole
 from tightframe_cli.denoising.joint.tables import Cleaned, TableCleaner
-from tightframe_cli.denoising.joint.unread import Z95, at_unread
+from tightframe_cli.denoising.joint.unread import at_unread
 from tightframe_cli.denoising.method import Blocking, Denoised
 from tightframe_cli.denoising.noise.anscombe import anscombe_sigma
 from tightframe_cli.denoising.noise.profile import NoiseKind
 from tightframe_cli.denoising.observations import Observations
+from tightframe_cli.denoising.prediction.fills import Z95
 from tightframe_cli.options import Noise
 
 PAUSE = 16  # empty ticks between a block and each stretch that is recalled

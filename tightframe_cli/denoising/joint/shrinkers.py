@@ -26,12 +26,17 @@ def octaves(count: int, width: int = 1) -> Floats:
 
 
 def to_cosines(table: Floats) -> Floats:
-    """Along the axis of time, which is the last but one."""
-    return np.asarray(fft.dct(table, axis=-2, norm="ortho"))
+    """Along the axis of time, the last but one. Zeros pad it to a length at which the transform is fast."""
+    return np.asarray(fft.dct(table, n=fft.next_fast_len(table.shape[-2], real=True), axis=-2, norm="ortho"))
 
 
-def from_cosines(coefficients: Floats) -> Floats:
-    return np.asarray(fft.idct(coefficients, axis=-2, norm="ortho"))
+def from_cosines(coefficients: Floats, times: int | None = None) -> Floats:
+    return np.asarray(fft.idct(coefficients, axis=-2, norm="ortho")[..., :times, :])
+
+
+def _mirrored(table: Floats) -> Floats:
+    """Padded by reflection instead, which adds no jump."""
+    return np.pad(table, ((0, fft.next_fast_len(len(table), real=True) - len(table)), (0, 0)), "symmetric")
 
 
 def low_rank(table: Floats, rows: float | None = None, variance: float = 1.0) -> Floats:
@@ -65,8 +70,8 @@ def by_neighbours(table: Floats, kernel: Floats) -> Floats:
 def by_pilot_spectrum(table: Floats, pilot: Floats) -> Floats:
     """Wiener's filter on each of the pilot's principal components, with the pilot's own spectrum."""
     axes = principal_axes(pilot)[1]
-    power = uniform_filter1d(to_cosines(pilot @ axes) ** 2, 3, axis=0).clip(0)
-    return from_cosines(to_cosines(table @ axes) * power / (power + PILOT_NOISE)) @ axes.T
+    power = uniform_filter1d(to_cosines(_mirrored(pilot @ axes)) ** 2, 3, axis=0).clip(0)
+    return from_cosines(to_cosines(_mirrored(table @ axes)) * power / (power + PILOT_NOISE), len(table)) @ axes.T
 
 
 def by_regimes(table: Floats, pilot: Floats) -> Floats:
@@ -82,14 +87,14 @@ def by_regimes(table: Floats, pilot: Floats) -> Floats:
 
 def _wavelet_shrunk(table: Floats, pooling: Floats, reach: int) -> Floats:
     """In an undecimated frame. Power is pooled over `reach` atoms' widths, and between columns by `pooling`."""
-    cosines = to_cosines(table)
+    cosines = to_cosines(_mirrored(table))
     total = np.zeros_like(cosines)
-    for window in octaves(len(table)):
+    for window in octaves(len(cosines)):
         coefficients, noise = from_cosines(cosines * window[:, None]), float(np.mean(window**2))
         width = int(reach / noise) | 1
         power = uniform_filter1d(uniform_filter1d(coefficients**2, width, axis=0), width, axis=0) @ pooling
         total += to_cosines(coefficients * (1 - CAUTION * noise / np.maximum(power, CAUTION * noise))) * window[:, None]
-    return from_cosines(total)
+    return from_cosines(total, len(table))
 
 
 def _similar_ranks(count: int) -> Floats:

@@ -3,22 +3,23 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import fft
 
 from tightframe_cli.arrays import Floats, Indices, Mask
 from tightframe_cli.denoising.joint.blending import Runs, best_changes, random_probes
 from tightframe_cli.denoising.joint.bulk import bulk_level, column_levels
+from tightframe_cli.denoising.joint.calibration import DRAWS, calibration
 from tightframe_cli.denoising.joint.completion import complete
-from tightframe_cli.denoising.joint.fronts import Fronts
-from tightframe_cli.denoising.joint.patches import Layout, Patch
-from tightframe_cli.denoising.joint.shrinkers import to_cosines
+from tightframe_cli.denoising.joint.fronts import Fronts, level_of_changes
+from tightframe_cli.denoising.joint.patches import ONE_PATCH, Layout, Patch
 from tightframe_cli.denoising.method import Method
 from tightframe_cli.execution import parallel
 
-DRAWS = 24  # for the fills' error bars
 FEW_GAPS = 0.02  # a share of the entries, below which the gaps are left at their conditional mean
 NEGLIGIBLE = 1e-9  # a noise level below this share of the signal's spread is rounding
 SINGLE_PRECISION = 100.0  # the largest ratio of signal to noise at which float32 Gram matrices resolve the noise
-UNSURE = 1.12  # times the fills' variance, for the model's own error; fitted on weather and traffic records
+THIN_BELOW = 64  # times
+CALIBRATING = 8  # the most patches on which error bars are calibrated
 LEVERAGE_POOLED = 100  # the weight, in readings, of the table's mean leverage in that of a station
 
 
@@ -57,6 +58,8 @@ class TableCleaner:
         probes = random_probes(table.shape, np.random.default_rng([self.seed, 2]))
         by_mean = np.argsort(np.nanmean(table, axis=0), kind="stable")  # so that the rows' order does not matter
         probes = probes[..., np.argsort(by_mean)]
+        if noise is None and self.alone and len(stations) > ONE_PATCH and _is_thin(table):
+            noise = level_of_changes(self.alone, table, stations, len(self.layout.points)) ** 2 + 0 * table
         levels, doubt = (None, np.zeros((1, len(stations)))) if noise is None else _level_and_doubt(noise)
         patches, column_of = self.layout.patches(stations[by_mean]), np.zeros(len(self.layout.points), int)
         column_of[stations] = np.arange(len(stations))
@@ -72,6 +75,10 @@ class TableCleaner:
         order = np.argsort(column_of[np.concatenate([patch.members[: patch.core] for patch in patches])])
         whole = Filtered(*(np.concatenate([vars(p)[name] for p in parts], -1)[..., order] for name in vars(parts[0])))
         del parts
+        if self.errors:
+            tried = [patch.members for patch in patches[:: 1 + len(patches) // CALIBRATING]]
+            factor = calibration([(table[:, column_of[each]], self.layout.kernels(each)) for each in tried], self.seed)
+            whole.variance[...] *= factor
         runs, changes = Runs(whole.tables, probes * whole.read, whole.read), whole.changes
         if self.alone and len(patches) > 1 and whole.levels.any():
             means, floored = whole.filled.mean(axis=0), np.maximum(whole.levels, 1e-3 * whole.levels.mean())
@@ -112,16 +119,22 @@ def _cleaned(whole: Filtered, runs: Runs, changes: Floats, table: Floats, noise:
     pooled = LEVERAGE_POOLED / overall / len(runs.probes)
     leverage = np.clip((leverages + pooled * overall) / (counts + pooled), overall / 4, 1)
     even = np.broadcast_to(whole.levels**2, whole.filled.shape)
-    error = np.maximum(leverage * even, UNSURE * whole.variance - even)
+    error = np.maximum(leverage * even, whole.variance - even)
     noise = np.where(np.isnan(noise), even, noise) if noise is not None else even
     # In a gap the fill and its denoised value estimate the same thing, and err in different ways.
     shares = np.where(np.isnan(table) | whole.outliers, 0.5, 1)
     return Cleaned(whole.filled + whole.levels * shares * runs.plain(changes), noise, error, whole.outliers)
 
 
+def _is_thin(table: Floats) -> bool:
+    """Whether the fills are so large a part of so few times that the singular values say little of the noise."""
+    read = ~np.isnan(table)
+    return len(table) < THIN_BELOW and read.mean() < 0.95 and bool(np.sum(read[1:] & read[:-1], axis=1).max() > 50)
+
+
 def _noise_levels(table: Floats, kernel: Floats) -> Floats:
     """From the bulk of the upper half of the frequencies, or of its roughest patterns on the map if that is lower."""
-    quick = to_cosines(table)[max(len(table) // 2 if len(table) > 32 else 1, 1) :]
+    quick = fft.dct(table, axis=0, norm="ortho")[len(table) // 2 if len(table) > 32 else 1 :]
     levels = column_levels(quick)
     if len(kernel) < 16 or not levels.all():
         return levels

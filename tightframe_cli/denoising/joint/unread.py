@@ -7,11 +7,11 @@ from tightframe_cli.denoising.joint.bulk import principal_axes
 from tightframe_cli.denoising.joint.fronts import in_blocks
 from tightframe_cli.denoising.method import Method
 from tightframe_cli.denoising.observations import NoiseModel, Observations
+from tightframe_cli.denoising.prediction.fills import Z95
 from tightframe_cli.options import Noise
 
 MOST_MAPS = 48
 LEFT_OUT = 1e-3  # the share of the variance that needs no map
-Z95 = 1.96
 
 
 def at_unread(alone: Method, table: Floats, stations: Indices, unread: Indices) -> tuple[Floats, Floats]:
