@@ -1,4 +1,4 @@
-"""Which model lets the columns inform each other, if any."""
+"""Which model lets the columns inform each other, if any. Each model is imported only where it is used."""
 
 import logging
 import math
@@ -6,14 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tightframe_cli.denoising.joint.components import Components
 from tightframe_cli.denoising.joint.order import are_times, clock_ticks
-from tightframe_cli.denoising.joint.patches import ONE_PATCH, Layout
-from tightframe_cli.denoising.joint.relations import MANY_COLUMNS, Relations, partial_gaps
-from tightframe_cli.denoising.joint.roots import RootScale, steps_grow_with_level
-from tightframe_cli.denoising.joint.series import Series
-from tightframe_cli.denoising.joint.tables import TableCleaner
-from tightframe_cli.denoising.joint.wide import Completed
 from tightframe_cli.denoising.method import Blocking, Domain, Method
 from tightframe_cli.denoising.observations import Observations, Signals
 from tightframe_cli.execution import parallel
@@ -39,13 +32,16 @@ def fit_joint(domain: Domain, signals: Signals, alone: Callable[[], Method]) -> 
     """
     if signals.count >= FEWEST_TIMES and are_times(signals):
         return _for_series(domain, signals, alone)
-    return None if signals.noise.kind == Noise.POISSON else _for_related(domain, signals, alone)
+    if signals.count < 2 or domain.graph.size < FEWEST_POINTS or signals.noise.kind == Noise.POISSON:
+        return None
+    return _for_related(domain, signals, alone)
 
 
 def _for_related(domain: Domain, signals: Signals, alone: Callable[[], Method]) -> Method | None:
+    from tightframe_cli.denoising.joint.patches import ONE_PATCH, Layout
+    from tightframe_cli.denoising.joint.relations import MANY_COLUMNS, Relations, partial_gaps
+
     n, count, edges = domain.graph.size, signals.count, domain.graph.weights
-    if n < FEWEST_POINTS or count < 2:
-        return None
     layout = Layout.of(domain)
     chain = layout.chain()
     sample = signals.read(slice(0, min(count, int(np.clip(SAMPLED_VALUES // n, MANY_COLUMNS, MOST_SAMPLED)))))
@@ -59,12 +55,21 @@ def _for_related(domain: Domain, signals: Signals, alone: Callable[[], Method]) 
         among = f"the first {len(relations.rotated)}" if len(relations.rotated) < count else count
         use = "used together" if relations.rotated.any() else "have their gaps filled with the others' help"
         log.info("Columns: %d of %s are related, and %s (see --separate)", related, among, use)
+
+    from tightframe_cli.denoising.joint.components import Components
+    from tightframe_cli.denoising.joint.wide import Completed
+
     blocks = math.ceil(count / np.clip(RELATED_VALUES // n, MANY_COLUMNS, MOST_RELATED))
     method = Components(alone(), Blocking(math.ceil(count / blocks), 0), edges, chain, domain.seed, domain.errors)
     return Completed(method, layout, domain.seed) if is_wide else method
 
 
-def _for_series(domain: Domain, signals: Signals, alone: Callable[[], Method]) -> Series:
+def _for_series(domain: Domain, signals: Signals, alone: Callable[[], Method]) -> Method:
+    from tightframe_cli.denoising.joint.patches import ONE_PATCH, Layout
+    from tightframe_cli.denoising.joint.roots import RootScale, steps_grow_with_level
+    from tightframe_cli.denoising.joint.series import Series
+    from tightframe_cli.denoising.joint.tables import TableCleaner
+
     n, count, noise = domain.graph.size, signals.count, signals.noise
     ticks = np.arange(count) if signals.times is None else clock_ticks(signals.times)
     blocks = math.ceil((ticks[-1] + 1) / np.clip(BLOCK_VALUES // n, FEWEST_PER_BLOCK, MOST_PER_BLOCK))

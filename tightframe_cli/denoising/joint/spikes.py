@@ -1,7 +1,7 @@
 """Lone extreme readings in a table of times by stations."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, median_filter
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tightframe_cli.arrays import Floats, Mask
 
@@ -28,7 +28,7 @@ def gross_errors(table: Floats) -> Mask:
 
 def jumps(table: Floats, read: Mask) -> Mask:
     """First suspects: readings far from the median of their own past and future (Hampel's filter)."""
-    residuals = table - np.stack([median_filter(series, 5, mode="mirror") for series in table.T], axis=1)
+    residuals = table - np.sort(_windows(table, 2))[..., 2]
     return np.asarray(read & (abs(residuals) > EXTREME * spread(residuals, read & (residuals != 0))))
 
 
@@ -40,7 +40,7 @@ def lone(residuals: Floats, read: Mask, typical: Mask, aside: Mask) -> Mask:
     scores = np.where(read, abs(residuals), 0) / np.maximum(spread(residuals, typical), 1e-3)
     if not (extreme := scores > EXTREME).any():
         return np.asarray(extreme)
-    times, stations = np.nonzero(extreme & (aside | (scores == maximum_filter1d(scores * ~aside, 3, axis=0))))
+    times, stations = np.nonzero(extreme & (aside | (scores == _windows(scores * ~aside, 1).max(axis=2))))
     own = scores[np.clip(times[:, None] + np.r_[-6:0, 1:7], 0, len(scores) - 1), stations[:, None]]
     restless = np.median(own, axis=1)
     if scores.shape[1] > 4:
@@ -48,3 +48,8 @@ def lone(residuals: Floats, read: Mask, typical: Mask, aside: Mask) -> Mask:
     found = np.zeros_like(read)
     found[times, stations] = scores[times, stations] > EXTREME * restless / 0.6745
     return found
+
+
+def _windows(table: Floats, reach: int) -> Floats:
+    """Along a new last axis, each entry with those so many times before and after it."""
+    return sliding_window_view(np.pad(table, ((reach, reach), (0, 0)), "reflect"), 2 * reach + 1, axis=0)
