@@ -86,12 +86,20 @@ def save_places(name="places.csv", ids=IDS):
     return name
 
 
-def save_features(name, order=ROWS, crs="EPSG:32632", shapes=None, layer=None, **columns):
+def save_features(name, order=ROWS, crs="EPSG:32632", shapes=None, layer=None, encoding=None, **columns):
     shapes = shapely.box(X * 100, Y * 100, X * 100 + 100, Y * 100 + 100) if shapes is None else shapes
     columns = {"id": IDS} | (columns or {"rate": NOISY})
     cells, kind = [column[order] for column in columns.values()], shapes[0].geom_type
     pyogrio.raw.write(
-        name, shapely.to_wkb(shapes[order]), cells, list(columns), None, layer, geometry_type=kind, crs=crs
+        name,
+        shapely.to_wkb(shapes[order]),
+        cells,
+        list(columns),
+        None,
+        layer,
+        geometry_type=kind,
+        crs=crs,
+        encoding=encoding,
     )
     return name
 

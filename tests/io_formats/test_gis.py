@@ -90,6 +90,8 @@ def test_a_zipped_shapefile_with_accents():
     save_features("folder/a.shp", town=np.array(["Köln", "Łódź"] * (N // 2), object))
     found = read(shutil.make_archive("areas", "zip", "folder").rpartition("/")[2], "areas.zip::town", "labels")
     assert list(found.cells[:2, 0]) == ["Köln", "Łódź"]
+    save_features("old.shp", encoding="latin-1", town=np.array(["Köln"] * N, object)), Path("old.cpg").unlink()
+    assert read("old.shp", "old.shp::town", "labels").cells[0, 0] == "Köln"
     assert "name its .shp" in refusal("folder/a.dbf")
 
 

@@ -184,6 +184,20 @@ def test_the_ids_are_those_that_the_other_input_has():
     assert_array_equal(read(save_places(), "stations.nc::temp").cells, SERIES)
 
 
+@pytest.mark.parametrize(
+    ("units", "calendar", "second"),
+    [
+        ("days since 1850-01-01", "360_day", "1850-02-01"),
+        ("seconds since 1970-01-01T00:00:00Z", "gregorian", "1970-01-01T00:00:30"),
+        ("months since 1990-01-01", "standard", "30"),
+        ("days since 2000", "standard", "30"),
+    ],
+)
+def test_times_are_dates_where_their_units_allow(units, calendar, second):
+    save_stations(time=("time", 30 * np.arange(DAYS), {"units": units, "calendar": calendar}))
+    assert read("stations.nc", "stations.nc::temp").names[1] == second
+
+
 def test_what_cannot_be_one_table_is_refused_with_its_cause():
     assert "varies along" in refusal(save_stations(t=("time z station", np.ones((DAYS, 2, N)))), "stations.nc::t")
     assert "repeated" in refusal(save_stations(days=[0, 1, 1]), "stations.nc::temp")

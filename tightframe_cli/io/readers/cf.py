@@ -67,7 +67,8 @@ def steps_of(
     if not (np.diff(times) > 0).all():
         raise Unreadable(f"has a {dimension.name} that is missing or repeated; mend it or drop it", missed=True)
     units, calendar = attribute(clock, "units"), attribute(clock, "calendar") or "standard"
-    if not re.match(r"(?i)(day|hour|minute|(milli|micro)?second)s? since -?0*[1-9]", units):  # months vary in length
+    is_dated = re.match(r"(?i)(day|hour|minute|(milli|micro)?second)s? since 0*[1-9]\d*-\d+-\d", units)
+    if not is_dated or calendar == "none":  # months and years vary in length
         return steps, as_texts(times), times
     dates: Any = netCDF4.num2date(times, units, calendar)
     names = [date.isoformat() for date in dates]

@@ -33,13 +33,15 @@ def read_features(request: Request, stack: ExitStack) -> Contents:
 def read_layer(source: Source, layer: str | None) -> tuple[dict[str, Any], Any]:
     """A layer's description, and its features as an Arrow table whose last column has their shapes, if any."""
     with warnings.catch_warnings(action="ignore"):
-        layer = layer or pyogrio.list_layers(source.path.resolve())[0, 0]
-        meta, features = pyogrio.read_arrow(source.path.resolve(), layer=layer, return_fids=True)
+        info = pyogrio.read_info(path := source.path.resolve(), layer)
+        is_shapefile = info["driver"] == "ESRI Shapefile"
+        encoding = info["encoding"] if is_shapefile and info["encoding"] != "UTF-8" else None
+        meta, features = pyogrio.read_arrow(path, layer, encoding, return_fids=True)
     key, numbers, features = features.column_names[0], features.column(0), features.remove_column(0)
-    if key == "OGC_FID" and not np.array_equal(numbers, np.arange(len(numbers))) and source.path.suffix != ".shp":
+    if key == "OGC_FID" and not np.array_equal(numbers, np.arange(len(numbers))) and not is_shapefile:
         key = "id"  # GDAL takes GeoJSON's ids for its own numbers, if they are whole
     is_own = key not in ("fid", "OGC_FID", *features.column_names)
-    return meta | {"layer": layer}, features.add_column(0, key, numbers) if is_own else features
+    return meta | {"layer": info["layer_name"]}, features.add_column(0, key, numbers) if is_own else features
 
 
 def _table(source: Source, layer: str) -> Table:

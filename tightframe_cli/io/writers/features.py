@@ -57,7 +57,9 @@ def write_features(output: Output, header: ResultHeader, blocks: Iterable[Result
             kind = "Unknown"  # a shapefile calls polygons and multipolygons alike
         with warnings.catch_warnings(action="ignore"):
             table = pa.table([*fields.values(), shapes], [*fields, "wkb_geometry"])
-            pyogrio.write_arrow(table, draft, layer, geometry_name="wkb_geometry", geometry_type=kind, crs=crs)
+            how = {"geometry_name": "wkb_geometry", "geometry_type": kind, "crs": crs}
+            how |= {"FID": "ogc_fid"} if format == "gpkg" and "fid" in map(str.lower, fields) else {}
+            pyogrio.write_arrow(table, draft, layer, **how)
             back = table if format == "gpkg" else pyogrio.read_arrow(draft)[1]  # GDAL may not say that a write failed
         if back.num_rows < table.num_rows or back.columns[-1].null_count > np.isnan(shapely.bounds(parsed)[:, 0]).sum():
             raise InputError(f"{output.name} cannot be written: the disk of the temporary folder is full")
