@@ -7,7 +7,6 @@ import scipy.linalg
 import scipy.sparse as sp
 
 from tightframe_cli.arrays import Floats, Indices, Sparse
-from tightframe_cli.denoising.method import Domain
 from tightframe_cli.execution import parallel
 
 INFORMATIVE_GENES = 1000  # the most that place the cells; chosen for speed
@@ -25,7 +24,7 @@ def embed_counts(matrix: Floats | sp.sparray) -> Floats:
     """
     tiles = parallel.slices(matrix.shape[0], TILE)
     if sp.issparse(matrix):
-        matrix = sp.csr_array(matrix)
+        matrix = sp.csr_array(matrix.astype(np.float32, copy=False))
 
     def rows(tile: slice) -> Sparse:
         part = sp.csr_array(matrix[tile], dtype=np.float32)
@@ -45,12 +44,6 @@ def embed_counts(matrix: Floats | sp.sparray) -> Floats:
     genes = most_variable(np.sum(squares, axis=0) - total**2 / len(depth))
     means = (total[genes] / len(depth)).astype(np.float32)
     return _components(lambda tile: rows(tile)[:, genes].toarray() - means, tiles, standardise=False)[0]
-
-
-def has_features(domain: Domain) -> bool:
-    """Whether the points are an embedding, and not places."""
-    points = domain.graph.points
-    return domain.embedded or (points is not None and points.shape[1] > 3)
 
 
 def is_whole(values: Floats) -> bool:

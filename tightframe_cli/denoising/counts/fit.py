@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tightframe_cli.denoising.counts.embedding import has_features, is_whole
+from tightframe_cli.denoising.counts.embedding import is_whole
+from tightframe_cli.denoising.counts.leakage import has_features
 from tightframe_cli.denoising.joint.order import FEWEST_TIMES, are_times
 from tightframe_cli.denoising.method import Domain, Method
 from tightframe_cli.denoising.observations import Signals

@@ -28,7 +28,8 @@ class MapModel:
     @classmethod
     def on(cls, domain: Domain, exposure: Floats, edge_aware: Method) -> "MapModel":
         graph = domain.graph
-        keys = float_keys(np.column_stack([exposure, *([] if graph.points is None else [graph.points])]), domain.seed)
+        known = [exposure / (exposure.max() or 1), *([] if graph.points is None else [graph.points])]
+        keys = float_keys(np.column_stack(known), domain.seed)
         design = np.hstack([np.ones((graph.size, 1)), orthonormal(domain.covariates, np.arange(graph.size))])
         return cls(domain, exposure, Field.on(graph.weights, shuffled_order(keys, graph)), design, keys, edge_aware)
 

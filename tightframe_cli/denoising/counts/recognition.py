@@ -20,12 +20,12 @@ def why_not_counts(tally: Tally, stored_as_counts: bool) -> str:
     """The reason, or "" for counts. A sparse or single-cell matrix may vary at will, as read counts do."""
     if not tally.whole:
         return "some are negative or not whole"
-    values, (n, width) = tally.counts.data, tally.counts.shape
+    audited = tally.counts[:, tally.audited].tocsc()
+    values, (n, width) = audited.data, audited.shape
     if _stop_short(values, n * width):
         return f"they stop short at {np.nanmax(values):g}"
     if stored_as_counts:
         return ""
-    audited = tally.counts[:, tally.audited].tocsc()
     if np.mean([_stop_short(column, n) for column in np.split(audited.data, audited.indptr[1:-1])]) > COMMON:
         return "many columns stop short at their largest value"
     are_small = len(values) < (1 - COMMON) * n * width and np.mean(values == 1) > COMMON

@@ -9,7 +9,7 @@ from tightframe_cli.arrays import Floats, Indices
 from tightframe_cli.denoising.counts.candidates import CellModel, own_count
 from tightframe_cli.denoising.counts.cells import CellMethod
 from tightframe_cli.denoising.counts.covariates import orthonormal
-from tightframe_cli.denoising.counts.embedding import has_features
+from tightframe_cli.denoising.counts.leakage import has_own_information
 from tightframe_cli.denoising.counts.learning import Cells, Fit, fit_cells, fit_genes, learn
 from tightframe_cli.denoising.counts.neighbours import Neighbourhood
 from tightframe_cli.denoising.counts.splitting import thinned
@@ -22,14 +22,13 @@ log = logging.getLogger(__name__)
 
 HELD_OUT = 0.1
 POOLINGS, PULLS = (0.0, 0.15, 0.3, 0.5, 0.75), (0.35, 0.6, 1.0, 1.6, 2.5)
-FEW_GENES = 100
 
 
 def fit_cell_model(domain: Domain, tally: Tally, columns: int) -> CellMethod:
     graph, order, rng = domain.graph, tally.order, np.random.default_rng(domain.seed)
     unit = max(tally.molecules, 1) / (tally.depth.sum() or 1)
     fixed = np.hstack([np.ones((graph.size, 1)), orthonormal(domain.covariates, order)]).astype(np.float32)
-    by_places = _has_own_information(domain, tally, columns)
+    by_places = has_own_information(domain, tally, columns)
     around = Neighbourhood.on(renumber(graph.weights, order)) if by_places else None
     cells = Cells(tally.counts, (unit * tally.depth).astype(np.float32), fixed, around)
 
@@ -55,16 +54,6 @@ def fit_cell_model(domain: Domain, tally: Tally, columns: int) -> CellMethod:
     model = _model(fit, cells.depth[back], tally.genes, Neighbourhood.on(graph.weights) if by_places else None)
     model, exposure = replace(model, pooling=mixed.pooling, pull=mixed.pull), tally.depth[back].astype(np.float32)
     return CellMethod(model, exposure, unit, tally.source != Depth.GIVEN, tally.spikes, domain.errors)
-
-
-def _has_own_information(domain: Domain, tally: Tally, columns: int) -> bool:
-    """Whether the geometry is more than an embedding of these counts.
-
-    Such an embedding has seen their noise, so its neighbours would seem to confirm that noise, even to held-out
-    molecules. Places and graphs count as information, and so do features beside a few genes.
-    """
-    is_part = tally.source == Depth.WHOLE_MATRIX and tally.molecules < tally.depth.sum() / 2
-    return not has_features(domain) or columns < FEW_GENES or is_part
 
 
 def _model(fit: Fit, depth: Floats, genes: Indices, around: Neighbourhood | None) -> CellModel:
