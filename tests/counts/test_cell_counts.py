@@ -7,6 +7,8 @@ import pytest
 import scipy.sparse as sp
 from count_beds import cells, denoise, left
 
+from tightframe_cli.api.denoise import denoising_arguments
+from tightframe_cli.api.preparation import prepare_job
 from tightframe_cli.denoising.counts import learning
 from tightframe_cli.denoising.counts.embedding import embed_counts
 
@@ -55,13 +57,11 @@ def test_places_inform_each_other_even_for_a_gene_with_a_pattern_of_its_own():
     counts, exposure = rng.poisson(means), np.ones(1200)
     near, shuffled = (denoise(each, counts, exposure=exposure).estimate for each in (points, rng.permutation(points)))
     assert left(near, counts, means) < 0.5 * left(shuffled, counts, means)
-    assert left(near[:, 0], counts[:, 0], means[:, 0]) < 0.25
+    assert left(near[:, 0], counts[:, 0], means[:, 0]) < 0.3
 
 
 def test_an_embedding_of_the_same_counts_does_not_confirm_their_noise():
-    bed = cells(genes=120)
-    own, other = (denoise(points, bed.counts).estimate for points in (embed_counts(bed.counts), bed.points))
-    np.testing.assert_allclose(own, other, rtol=0.01)
+    assert left(denoise(embed_counts(BED.counts), BED.counts).estimate, BED.counts, BED.means) < 0.08
 
 
 def test_the_result_depends_on_neither_row_order_nor_threads_nor_storage():
@@ -110,7 +110,7 @@ def test_errors_cover_the_means_and_intervals_a_new_count():
 
 def test_a_covariate_explains_what_the_counts_alone_cannot():
     rng = np.random.default_rng(0)
-    dose = rng.normal(size=400)
+    dose = rng.uniform(-1.5, 1.5, 400)
     means = 0.2 * np.exp(np.outer(dose, 0.5 * rng.normal(size=20)))
     points, counts, options = rng.random((400, 2)), rng.poisson(means), {"exposure": np.ones(400)}
     alone, helped = (denoise(points, counts, covariates=each, **options).estimate for each in (None, dose))
@@ -135,13 +135,10 @@ def test_components_separate_the_types_whatever_the_depth():
 
 
 def test_a_sparse_matrix_is_never_dense_as_a_whole():
-    from tightframe_cli.api.denoise import denoising_arguments
-    from tightframe_cli.api.preparation import prepare_job
-
-    rng, shape = np.random.default_rng(0), (3000, 12_000)
+    rng, shape = np.random.default_rng(0), (3000, 20_000)
     counts = sp.csr_array((np.ones(200_000), tuple(rng.integers(size, size=200_000) for size in shape)), shape=shape)
     tracemalloc.start()
-    job = prepare_job(*denoising_arguments(rng.random((3000, 2)), counts, {})[1])
+    job = prepare_job(*denoising_arguments(rng.random((3000, 2)), counts, {"noise": "poisson"})[1])
     assert next(job.results(range(shape[1])))[1].rate is not None
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

@@ -79,7 +79,7 @@ def test_the_posterior_under_states_matches_integration_on_a_grid():
     priors = [scipy.stats.multivariate_normal(centre, states.covariance).pdf(grid) for centre in states.centres]
     joint = states.shares[:, None] * priors * np.exp(grid @ linear - np.sum(grid @ curvature * grid, axis=1) / 2)
     joint /= joint.sum()
-    found, mean = states.posterior(curvature[None], linear[None]), joint.sum(axis=0) @ grid
+    found, mean = states.posterior(curvature[None], linear[None], states.shares), joint.sum(axis=0) @ grid
     np.testing.assert_allclose(found.membership[0], joint.sum(axis=1), rtol=1e-5)
     np.testing.assert_allclose(found.mean[0], mean, rtol=1e-5)
     np.testing.assert_allclose(found.variance[0], joint.sum(axis=0) @ (grid - mean) ** 2, rtol=1e-5)

@@ -12,6 +12,7 @@ from tightframe_cli.denoising.method import Domain
 
 FEW_GENES = 100  # more than these place the cells as well as features from elsewhere would
 SAMPLE = 4000  # cells
+SPATIAL_GROWTH = 5  # two edges reach about 3 times as many vertices as one in a plane, and 5 times in space
 EXPLAINED = 0.6  # of the features' variance: about 0.9 for principal components, and below 0.5 for other features
 
 
@@ -22,9 +23,13 @@ def has_features(domain: Domain) -> bool:
 
 
 def has_own_information(domain: Domain, tally: Tally, columns: int) -> bool:
-    """Places and graphs have. So have features beside a few genes, unless they are about linear in those."""
-    if not has_features(domain) or domain.graph.points is None:
-        return not domain.embedded
+    """Places have. So have features beside a few genes, unless they are about linear in those, and likewise graphs."""
+    if domain.graph.points is None:
+        near = domain.graph.weights[tally.order[: SAMPLE // 20]]
+        if columns < FEW_GENES or (near @ domain.graph.weights).nnz <= SPATIAL_GROWTH * near.nnz:
+            return True
+    elif not has_features(domain):
+        return True
     if columns >= FEW_GENES:
         return bool(tally.source == Depth.WHOLE_MATRIX and tally.molecules < tally.depth.sum() / 2)
     depth, rows = tally.depth[:SAMPLE, None], tally.order[:SAMPLE]

@@ -32,6 +32,7 @@ from tightframe_cli.execution import parallel
 TILE = 512  # cells
 MOST_RANK = 20  # chosen for speed
 CELLS_PER_STATE, MOST_STATES = 100, 64  # fitted on droplet and spatial data
+STRANGERS = 0.05  # the prior odds that a cell's state is unrelated to its neighbours'; fitted on spatial data
 FIRST_DISPERSION, FIRST_PRECISION = 0.2, 10.0
 MOST_UNSAMPLED, SAMPLE = 5000, 3072  # past so many cells, the early sweeps see a sample, or an eighth; chosen for speed
 SWEEPS_BEFORE_STATES, SWEEPS_WITH_STATES, SWEEPS_WITH_NEIGHBOURS = 2, 6, 3  # more raised the held-out gain by under 1%
@@ -136,19 +137,19 @@ def fit_genes(fit: Fit, cells: Cells, dispersion: bool = False) -> Fit:
 
 
 def fit_cells(fit: Fit, cells: Cells) -> Fit:
-    """A step for every cell's scores, and for their prior, whose mean the neighbours shift."""
+    """A step for every cell's scores, and for their prior."""
     if not fit.rank:
         return replace(fit, membership=np.ones((len(cells.depth), 1), np.float32))
     gaps, known, genes = cells.has_gaps, cells.fixed.shape[1], fit.genes
     loadings, learned = Factors(genes.loadings, genes.variance), fit.scores.mean[:, known:]
-    shift = cells.neighbourhood.predicted(learned) if cells.neighbourhood else np.zeros(learned.shape)
+    shift, shares = _local_prior(fit, learned, cells.neighbourhood)
 
     def posterior(tile: slice) -> Posterior:
         means = expected_counts(cells.depth[tile], fit.scores[tile], genes.loadings)
         sums = sums_over(loadings, *slopes(cells.counts[tile].toarray(), means, genes.dispersion, gaps))
         curvature, linear = quadratic(fit.scores.mean[tile], sums)
         linear = linear[:, known:] - times(curvature[:, known:], np.hstack([cells.fixed[tile], shift[tile]]))
-        return fit.states.posterior(curvature[:, known:, known:], linear)
+        return fit.states.posterior(curvature[:, known:, known:], linear, shares[tile])
 
     parts = parallel.map_all(posterior, parallel.slices(len(learned), TILE))
     step = limited(np.concatenate([part.mean for part in parts]) + shift - learned, genes.loadings[:, known:])
@@ -156,3 +157,12 @@ def fit_cells(fit: Fit, cells: Cells) -> Fit:
     scores = Factors(np.hstack([cells.fixed, learned + step]), np.hstack([0 * cells.fixed, variance]))
     membership = np.concatenate([part.membership for part in parts])
     return replace(fit, scores=scores, states=States.from_posteriors(parts), membership=membership)
+
+
+def _local_prior(fit: Fit, scores: Floats, near: Neighbourhood | None) -> tuple[Floats, Floats]:
+    """What the neighbours make likely for each cell: a shift from its state's centre, and the chance of each state."""
+    shares = np.broadcast_to(fit.states.shares, (len(scores), len(fit.states.shares)))
+    if near is None or fit.membership.shape != shares.shape:
+        return np.zeros(scores.shape), shares
+    shift = near.predicted(scores - fit.membership @ fit.states.centres, scores)
+    return shift, STRANGERS * shares + np.maximum(near.around(fit.membership), 0)

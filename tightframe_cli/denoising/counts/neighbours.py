@@ -39,13 +39,13 @@ class Neighbourhood:
         near /= 2
         return near
 
-    def predicted(self, scores: Floats) -> Floats:
-        """The ridge regression of the centred scores on their neighbours': a conditional autoregression."""
+    def predicted(self, target: Floats, scores: Floats) -> Floats:
+        """The ridge regression of `target` on the neighbours' centred scores."""
         design = np.hstack(self.rings(scores - scores.mean(axis=0))).astype(float)
         design -= design.mean(axis=0)
         gram = design.T @ design
         gram += np.diag(RIDGE * gram.diagonal() / len(design) + 1e-9)
-        return np.asarray(design @ np.linalg.solve(gram, design.T @ scores))
+        return np.asarray(design @ np.linalg.solve(gram, design.T @ target))
 
     def correct(self, rate: Floats, first: Floats, second: Floats) -> None:
         """Multiply `rate` by a gamma–Poisson estimate of the local lack of fit, for genes that clearly have one.

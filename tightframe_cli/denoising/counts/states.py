@@ -61,8 +61,8 @@ class States:
         within = np.sum([part.squares for part in parts], axis=0) - centres.T * sizes @ centres
         return cls(centres, within / sizes.sum() + 1e-6 * np.eye(len(within)), sizes / sizes.sum())
 
-    def posterior(self, curvature: Floats, linear: Floats) -> Posterior:
-        """For cells whose log-likelihood is linear·z - z·curvature z/2."""
+    def posterior(self, curvature: Floats, linear: Floats, shares: Floats) -> Posterior:
+        """For cells whose log-likelihood is linear·z - z·curvature z/2, and whose prior has these `shares`."""
         cells, rank = linear.shape
         precision = np.linalg.inv(self.covariance)
         pulls = self.centres @ precision
@@ -70,7 +70,7 @@ class States:
         within = np.linalg.inv(curvature + precision)
         own, flat = times(within, linear), within.reshape(cells, -1)
 
-        logs = own @ pulls.T + flat @ outer.T / 2 + np.log(self.shares) - np.sum(pulls * self.centres, axis=1) / 2
+        logs = own @ pulls.T + flat @ outer.T / 2 + np.log(shares) - np.sum(pulls * self.centres, axis=1) / 2
         membership = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -40))
         membership /= membership.sum(axis=1, keepdims=True)
 
