@@ -121,8 +121,9 @@ def test_polygons_are_filled_in_all_their_parts_but_not_in_their_holes():
     assert (axes.get_xlabel(), axes.get_ylabel()) == ("E (m)", "N (m)")
 
 
-@pytest.mark.parametrize("side", [1, -1])
-def test_a_mesh_shows_its_near_side_and_darkens_where_it_turns_away(side):
+@pytest.mark.parametrize(("side", "most_faces"), [(1, 10**6), (-1, 10)])
+def test_a_mesh_shows_its_near_side_and_darkens_where_it_turns_away(side, most_faces, monkeypatch):
+    monkeypatch.setattr("tightframe_cli.plots.shapes.MOST_FACES", most_faces)
     points = draw_sample("sphere", 2000, 0, 0).points
     scene = scene_of_points(points, view=(-90, 90 * side), shapes=ConvexHull(points).simplices)
     [axes] = drawn(scene, np.sign(points[:, 2]) * side, cmap="bwr")

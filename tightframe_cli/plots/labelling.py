@@ -1,6 +1,7 @@
 """The picture of a classification: each point's class, the given labels, and the confidence."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,9 @@ def draw_classes(
     add_legend(figure, keys, loc="outside left center", ncols=1 + len(keys) // 22, handletextpad=0.2)
     if confidence is not None:
         scale = Scale(VALUES, 0, 1, "chance that the class is right")
-        draw_layer(others[0], scene, Layer("Confidence", confidence, scale, -confidence))
+        draw_layer(
+            others[0], replace(scene, depth=None), Layer("Confidence", confidence, scale, -confidence), confidence
+        )
 
 
 def _key(face: Any, rim: str = "none", marker: str = "o") -> Line2D:

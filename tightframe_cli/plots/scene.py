@@ -16,7 +16,7 @@ from tightframe_cli.plots.style import View
 
 OBLIQUE, FROM_ABOVE = (-83.0, 6.0), (-90.0, 90.0)
 FLAT = 0.15  # a cloud this much thinner than it is wide is seen face on
-MOST_EDGES = 20_000
+MOST_EDGES = MOST_SITES = 20_000
 DEGREES = "Longitude (°E)", "Latitude (°N)"
 
 
@@ -44,6 +44,8 @@ class Scene:
         """Where other points with the same two coordinates are drawn."""
         if points is None or not points.shape[1] == len(self.labels) == 2:
             raise InputError("--sites needs a map and sites with two coordinates; select them, as in FILE::x,y")
+        if len(points) > MOST_SITES:
+            raise InputError(f"{len(points):,} sites would cover the map; give --sites at most {MOST_SITES:,}")
         low, high = self.places.min(axis=0), self.places.max(axis=0)
         if self.labels == DEGREES:
             west = (low[0] + high[0]) / 2 - 180

@@ -15,6 +15,7 @@ from matplotlib.tri import Triangulation
 from tightframe_cli.arrays import Floats, Indices
 
 LIGHT = np.array([-0.35, 0.45, 0.82])  # a unit vector from the upper left, in front
+MOST_FACES = 400_000  # a mesh with more is simplified, at a scale of about two pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,5 +106,15 @@ def light_surface(seen: Floats, faces: Indices) -> Surface:
         np.bincount(faces.ravel(), each.repeat(3), len(seen)) for each in (lit, np.linalg.norm(normals, axis=1))
     )
     brightness = np.minimum(0.45 + 0.55 / LIGHT[2] * light / np.where(area > 0, area, 1), 1)  # 1 where seen face on
-    back_to_front = np.argsort((first + second + third)[:, 2], kind="stable")
+    faces = _simplified(seen, faces) if len(faces) > MOST_FACES else faces
+    back_to_front = np.argsort(seen[faces, 2].sum(axis=1), kind="stable")
     return Surface(Triangulation(seen[:, 0], seen[:, 1], faces[back_to_front]), brightness)
+
+
+def _simplified(seen: Floats, faces: Indices, cubes: int = 250) -> Indices:
+    """Vertex clustering (Rossignac and Borrel 1993): one vertex stands for all that share a small cube."""
+    cells = ((seen - seen.min(axis=0)) * cubes / (np.ptp(seen, axis=0).max() or 1)).astype(int)
+    _, firsts, cube = np.unique(cells @ (cubes + 1) ** np.arange(3), return_index=True, return_inverse=True)
+    moved = firsts[cube][faces]
+    has_area = (moved != np.roll(moved, 1, axis=1)).all(axis=1)
+    return np.asarray(moved[has_area] if has_area.any() else faces)

@@ -24,7 +24,8 @@ class Layer:
     priority: Floats | None = None  # points with more of it cover the others; by default, values cover gaps
 
 
-def draw_layer(axes: Axes, scene: Scene, layer: Layer, has_bar: bool = True) -> None:
+def draw_layer(axes: Axes, scene: Scene, layer: Layer, on_bar: Floats | None) -> None:
+    """`on_bar` are all the values that its colour bar stands for, or None if it has no bar."""
     values, scale, known = layer.values, layer.scale, ~np.isnan(layer.values)
     priority = known * 1.0 if layer.priority is None else np.where(known, layer.priority, -np.inf)
     draw_scene(axes, scene, values, scale.paint(values), priority)
@@ -33,8 +34,8 @@ def draw_layer(axes: Axes, scene: Scene, layer: Layer, has_bar: bool = True) -> 
         axes.set_ylabel(scale.label)
         if scale.is_fixed:
             axes.set_ylim(scale.low, scale.high)
-    elif has_bar:
-        scale.add_bar(axes, values)
+    elif on_bar is not None:
+        scale.add_bar(axes, on_bar)
 
 
 def draw_layers(figure: Canvas, scene: Scene, layers: Sequence[Layer]) -> list[Axes]:
@@ -45,7 +46,8 @@ def draw_layers(figure: Canvas, scene: Scene, layers: Sequence[Layer]) -> list[A
         is_last = number + 1 == len(layers) or place is None or place.is_last_col()
         if number and scene.is_line and layers[number - 1].scale is layer.scale:
             axes.sharey(grid[number - 1])
-        draw_layer(axes, scene, layer, is_last or layers[number + 1].scale is not layer.scale)
+        shared = np.concatenate([other.values for other in layers if other.scale is layer.scale])
+        draw_layer(axes, scene, layer, shared if is_last or layers[number + 1].scale is not layer.scale else None)
     return grid
 
 

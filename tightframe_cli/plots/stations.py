@@ -42,9 +42,9 @@ def draw_series(
         grid[-1].set_xticks(ticks, [printable(times[tick]) for tick in ticks])
     grid[-1].set_xlabel("Column" if is_named else "Time")
     keys = {text: key for axes in grid for key, text in zip(*axes.get_legend_handles_labels(), strict=True)}
-    figure.legend(
-        keys.values(), keys.keys(), loc="outside lower center", ncols=len(keys) if figure.get_figwidth() > 6 else 3
-    )
+    across = len(keys) if figure.get_figwidth() > 6 else 2
+    for key in figure.legend(keys.values(), keys.keys(), loc="outside lower center", ncols=across).get_lines():
+        key.set(markersize=5, linewidth=1)
 
 
 def _draw_station(axes: Axes, times: NDArray[Any], station: Series, limits: tuple[float, float] | None) -> None:

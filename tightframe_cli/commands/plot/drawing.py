@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from difflib import get_close_matches
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,7 +91,9 @@ def choose_column(columns: Columns, wanted: str | None) -> tuple[str, slice]:
     names = column_names(columns)
     number = 0 if wanted is None else _find_column(names, columns.times, wanted)
     if number is None:
-        known = ", ".join(names[:5]) + ", ..." * (len(names) > 5)
+        folded = {name.casefold(): name for name in names}
+        near = [folded[name] for name in get_close_matches(str(wanted).casefold(), folded)] or names[:5]
+        known = ", ".join(near) + ", ..." * (len(names) > len(near))
         raise InputError(f"{columns.origin} has no column {wanted}; give --column one of {known}")
     if wanted is None and len(names) > 1:
         log.info("Column: %s, the first of %s; --column picks another", names[0], f"{len(names):,}")
