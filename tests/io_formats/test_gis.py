@@ -47,6 +47,7 @@ def test_polygons_in_one_command(tool, kind):
     assert shapely.equals(shapes, load_features(f"a.{kind}")[1]).all()
     assert mse(table["rate_denoi" if kind == "shp" else "rate_denoised"], TRUTH) < mse(NOISY, TRUTH)
     assert ("rate_denoised is rate_denoi" in summary) == (kind == "shp")
+    assert_array_equal(read(f"r.{kind}", role="estimate").cells[:, 0], table.iloc[:, -1])
 
 
 def test_polygons_give_contiguity_and_their_attributes_are_no_coordinates():
@@ -90,7 +91,7 @@ def test_a_zipped_shapefile_with_accents():
     save_features("folder/a.shp", town=np.array(["Köln", "Łódź"] * (N // 2), object))
     found = read(shutil.make_archive("areas", "zip", "folder").rpartition("/")[2], "areas.zip::town", "labels")
     assert list(found.cells[:2, 0]) == ["Köln", "Łódź"]
-    save_features("old.shp", encoding="latin-1", town=np.array(["Köln"] * N, object)), Path("old.cpg").unlink()
+    save_features("old.shp", encoding="cp1252", town=np.array(["Köln"] * N, object)), Path("old.cpg").unlink()
     assert read("old.shp", "old.shp::town", "labels").cells[0, 0] == "Köln"
     assert "name its .shp" in refusal("folder/a.dbf")
 

@@ -10,18 +10,20 @@ import numpy as np
 import pandas as pd
 import pytest
 import trimesh
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from nibabel import freesurfer, gifti
 from numpy.testing import assert_allclose, assert_array_equal
 from plyfile import PlyData, PlyElement
-from science_files import IDS, KINDS, NOISY, ROWS, SERIES, SQUARES, TRIANGLES, TRUTH, VERTICES, N, save_network
+from science_files import IDS, KINDS, NOISY, NX, ROWS, SERIES, SQUARES, TRIANGLES, TRUTH, VERTICES, N, save_network
 from science_support import mse, read, refusal
 
 SIDES = np.zeros((N, N))
 SIDES[TRIANGLES, np.roll(TRIANGLES, 1, axis=1)] = SIDES[np.roll(TRIANGLES, 1, axis=1), TRIANGLES] = 1
 
 
-def save_mesh(name, kind=None):
-    trimesh.Trimesh(VERTICES, TRIANGLES, process=False).export(name, kind)
+def save_mesh(name, kind=None, order=ROWS):
+    trimesh.Trimesh(VERTICES[order], np.argsort(order)[TRIANGLES], process=False).export(name, kind)
     return name
 
 
@@ -32,11 +34,23 @@ def save_gifti(name, *arrays):
     return name
 
 
-def save_surface(name):
+def save_surface(name, order=ROWS):
+    vertices, triangles = VERTICES[order].astype("f4"), np.argsort(order)[TRIANGLES].astype("i4")
     if name.endswith(".gii"):
-        return save_gifti(name, (VERTICES.astype("f4"), "pointset"), (TRIANGLES.astype("i4"), "triangle"))
-    freesurfer.write_geometry(name, VERTICES, TRIANGLES)
+        return save_gifti(name, (vertices, "pointset"), (triangles, "triangle"))
+    freesurfer.write_geometry(name, vertices, triangles)
     return name
+
+
+@pytest.mark.parametrize("name", ["a.ply", "a.obj", "a.off", "a.stl", "a.gii", "lh.pial"])
+@settings(max_examples=3, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(order=st.permutations(range(N)))
+def test_shuffled_vertices_give_each_place_the_same_value_and_neighbours(name, order):
+    save = save_surface if name in ("a.gii", "lh.pial") else save_mesh
+    found = read(save(name, order=np.array(order)), f"{name}::z")
+    rows = np.rint(found.geometry.points).astype(int) @ [1, NX]
+    assert_allclose(found.cells[:, 0], VERTICES[rows, 2], atol=1e-6)
+    assert_array_equal(found.geometry.adjacency.toarray(), SIDES[rows][:, rows])
 
 
 @pytest.mark.parametrize(("name", "kind"), [(f"a.{k}", k) for k in ("obj", "off", "stl", "ply")] + [("a", "stl_ascii")])

@@ -23,11 +23,13 @@ log = logging.getLogger(__name__)
 
 
 def read_features(request: Request, stack: ExitStack) -> Contents:
+    """A shapefile cuts the names of a result short."""
     source = request.source
     require_memory(8 * source.path.stat().st_size, f"reading {source.name}", REMEDY)
     with warnings.catch_warnings(action="ignore"):
         layers = [name for name, _ in pyogrio.list_layers(source.path.resolve()) if name != "layer_styles"]
-    return Contents({name if len(layers) > 1 else "": cache(partial(_table, source, name)) for name in layers})
+    parts = {name if len(layers) > 1 else "": cache(partial(_table, source, name)) for name in layers}
+    return Contents(parts, {"estimate": "*_den*", "classes": "*_pre*"} if source.path.suffix == ".shp" else {})
 
 
 def read_layer(source: Source, layer: str | None) -> tuple[dict[str, Any], Any]:

@@ -4,8 +4,6 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
-from scipy.sparse import csc_array, csr_array
-
 from tightframe_cli.execution.resources import require_memory
 from tightframe_cli.geometry import Geometry, Rows
 from tightframe_cli.io.stores import REMEDY, Dense
@@ -44,7 +42,4 @@ def whole(matrix: Any) -> Any:
         require_memory(8 * matrix.shape[0] * matrix.shape[1], "the counts", REMEDY)
         return matrix.panel(0, matrix.shape[1])
     require_memory(24 * len(matrix.data), "the counts", REMEDY)
-    parts = (matrix.data[:], matrix.indices[:], matrix.indptr[:])
-    loaded = (csr_array if matrix.by_rows else csc_array)(parts, shape=matrix.shape)
-    loaded.check_format(full_check=True)
-    return loaded
+    return matrix.whole()
