@@ -9,11 +9,13 @@ from typing import Any
 import matplotlib.style
 from matplotlib.figure import Figure
 
+from tightframe_cli.errors import InputError
 from tightframe_cli.plots.style import Page
 
 log = logging.getLogger(__name__)
 
 DPI = {"png": 160, "svg": 300, "pdf": 300}  # in SVG and PDF, of the parts that are bitmaps
+MOST_PIXELS = 100_000_000
 STYLE = {
     "text.parse_math": False,  # a column may well be called "$ per $100"
     "font.size": 9,
@@ -53,6 +55,8 @@ def save(draw: Callable[[Canvas], None], path: Path, page: Page) -> None:
         figure = Canvas(page.size, page.dpi or DPI[page.format])
         draw(figure)
         _write_on(figure, page)
+        if figure.bbox.width * figure.bbox.height > MOST_PIXELS:
+            raise InputError(f"the picture would have over {MOST_PIXELS:,} pixels; lower --size or --dpi")
         crop = None if page.size else "tight"
         figure.savefig(path, format=page.format, metadata=UNDATED[page.format], bbox_inches=crop, pad_inches=0.1)
     messages = " ".join(str(warning.message) for warning in caught)
@@ -66,10 +70,14 @@ def _write_on(figure: Figure, page: Page) -> None:
     """The user's title and axis labels replace those of the drawing."""
     if page.title is not None:
         figure.suptitle(printable(page.title))
-    for axes in figure.axes:
-        for axis, text in (axes.xaxis, page.xlabel), (axes.yaxis, page.ylabel):
-            if text is not None and axis.get_label_text():
-                axis.set_label_text(printable(text))
+    for side, text in ("x", page.xlabel), ("y", page.ylabel):
+        if text is None:
+            continue
+        labelled = [axis for axes in figure.axes if (axis := getattr(axes, f"{side}axis")).get_label_text()]
+        if not labelled:
+            raise InputError(f"--{side}label has no effect on a picture without axes; leave it out")
+        for axis in labelled:
+            axis.set_label_text(printable(text))
 
 
 def printable(text: str) -> str:

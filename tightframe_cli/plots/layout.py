@@ -1,6 +1,7 @@
 """Places in the plane for a graph's vertices, from their distances along edges to a few pivots.
 
-It is multidimensional scaling on the pivots' columns alone, so it takes linear time, and it unrolls a rolled-up sheet.
+This is pivot MDS (Brandes and Pich 2006): multidimensional scaling on the pivots' columns of the distance matrix. It
+takes linear time, and it unrolls a rolled-up sheet.
 """
 
 import numpy as np
@@ -11,8 +12,8 @@ from tightframe_cli.arrays import Floats, Indices, Sparse
 from tightframe_cli.execution import parallel
 from tightframe_cli.graphs.graph import Graph, at_edges, with_data
 
-MOST_RELAXED = 1000  # in a graph this small single vertices are seen, and all pairs can be afforded
-MOST_SHAPED = 300  # smaller components than these are specks, whose shape nobody sees
+MOST_RELAXED = 1000  # vertices; up to here the layout is refined with the distances between all pairs
+MOST_SHAPED = 300  # components; the smaller ones are too small to see, and get random places
 
 
 def lay_out(graph: Graph) -> Floats:
@@ -28,7 +29,7 @@ def lay_out(graph: Graph) -> Floats:
             own = members[ends[component] - sizes[component] : ends[component]]
             plane = _scaled(distances[own])
             if graph.points is None:
-                plane += random.normal(0, 0.25, plane.shape)  # parts the vertices that all pivots see alike
+                plane += random.normal(0, 0.25, plane.shape)  # separates vertices with equal distances to all pivots
                 if graph.size <= MOST_RELAXED:
                     plane = _relaxed(plane, dijkstra(lengths[own][:, own]))
             places[own] = _in_unit_square(_upright(plane))
@@ -58,7 +59,7 @@ def _pivot_distances(lengths: Sparse, components: Indices, members: Indices, sta
 
 
 def _scaled(distances: Floats) -> Floats:
-    """One component, in the units of the distances."""
+    """Classical scaling of one component, after double centring. The places are in the units of the distances."""
     products = distances**2 - np.mean(distances**2, axis=0)
     products -= products.mean(axis=1, keepdims=True)
     strengths, axes = np.linalg.eigh(products.T @ products)
@@ -68,7 +69,7 @@ def _scaled(distances: Floats) -> Floats:
 
 
 def _relaxed(places: Floats, distances: Floats) -> Floats:
-    """Stress majorization: each vertex goes halfway to where the others, the near ones most, would have it."""
+    """Stress majorization (Gansner, Koren and North 2004), with weights 1/distance² and steps of half length."""
     weights = 1 / np.where(distances > 0, distances, np.inf) ** 2
     weights /= weights.sum(axis=1, keepdims=True)
     for _ in range(60):
@@ -83,7 +84,7 @@ def _in_unit_square(places: Floats) -> Floats:
 
 
 def _upright(places: Floats) -> Floats:
-    """Turned so that its bounding box is least, with the longer side across."""
+    """The places, rotated so that their bounding box is least, with the longer side across."""
     turns = np.exp(1j * np.radians(np.arange(0, 90, 2)))
     plane = places @ np.array([1, 1j])
     tried = plane[:: 1 + len(plane) // 5000, None] * turns

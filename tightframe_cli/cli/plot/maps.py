@@ -5,12 +5,13 @@ from typing import Annotated
 import typer
 
 from tightframe_cli.cli.command import command
-from tightframe_cli.cli.options import Geometry, Values
+from tightframe_cli.cli.options import Geometry
 from tightframe_cli.cli.plot.picture import Angle, Colours, Column, Picture, parse_period
 from tightframe_cli.io.options import GeometryOptions
 
 NO_BUILDING = {"graph", "frame", "cache_dir", "seed"}
 
+Values = Annotated[str, typer.Argument(metavar="VALUES", help="The values, as they were given to denoise.")]
 Denoised = Annotated[str | None, typer.Argument(metavar="[RESULT]", help="What denoise made of VALUES.")]
 Classes = Annotated[str, typer.Argument(metavar="RESULT", help="What classify wrote, or a file of labels.")]
 Counts = Annotated[bool, typer.Option("--counts", help="Show the counts of a result that has rates too.")]

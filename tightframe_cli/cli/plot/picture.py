@@ -16,7 +16,6 @@ from tightframe_cli.options import Options
 from tightframe_cli.plots.style import Colouring, Page, Viewpoint
 
 PER_INCH = {"in": 1, "cm": 2.54, "mm": 25.4}
-MOST_PIXELS = 100_000_000
 
 
 Column = Annotated[
@@ -71,8 +70,6 @@ class Picture(Options):
         width, height = (float(found[side]) / PER_INCH[found[3]] for side in (1, 2))
         if not 1 <= min(width, height) <= max(width, height) <= 50:
             raise InputError(f"each side of --size must be from 1 to 50 inches (2.54 to 127 cm), not {self.size}")
-        if width * height * (self.dpi or 160) ** 2 > MOST_PIXELS:
-            raise InputError(f"the picture would have over {MOST_PIXELS:,} pixels; lower --size or --dpi")
         return width, height
 
 

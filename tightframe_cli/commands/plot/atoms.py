@@ -15,6 +15,7 @@ from tightframe_cli.errors import InputError
 from tightframe_cli.frames.exact import ExactFrame
 from tightframe_cli.frames.haar import HaarFrame
 from tightframe_cli.geometry import Stage
+from tightframe_cli.io.model import Source
 from tightframe_cli.io.options import GeometryOptions
 from tightframe_cli.io.store.stages import read_stored_atoms
 from tightframe_cli.options import EstimatorOptions, FrameKind
@@ -46,6 +47,7 @@ def plot_atoms(
         stage = start.build({FrameKind.HAAR if is_haar else FrameKind.SPECTRAL}, "plot atoms")
         scene = find_scene(start, viewpoint, stage)
         row = scene.central_row() if row is None else row
+        assert isinstance(start.source, Source)
         atoms = read_stored_atoms(start.source, row) if FrameKind.SPECTRAL in stored and not is_haar else None
     if atoms is None:
         atoms = _compute_atoms(stage, is_haar, row)
@@ -82,9 +84,10 @@ def plot_threshold(texts: Sequence[str], sigma: float | None, options: GeometryO
 
 
 def _compute_atoms(stage: Stage, is_haar: bool, row: int) -> Floats:
-    """(bands, n) by rows. √ζ(L) is symmetric, so the coefficients of a spike are the atoms at its vertex.
+    """The atoms at one row, as (bands, rows).
 
-    Of a Haar frame: on each level of the first tree, the wavelet that is largest at that vertex.
+    Since √ζ(L) is symmetric, they are the coefficients of a unit spike at that row. For a Haar frame they are, on each
+    level of the first tree, the wavelet that is largest there.
     """
     graph = stage.graph.content
     spike = (graph.order == row).astype(float)[:, None]

@@ -33,6 +33,8 @@ def plot_series(
     page: Page,
 ) -> None:
     """`texts` are the geometry, the values and the result. Of `axis`, the label and the limits are used."""
+    if axis.label is not None and page.ylabel is not None:
+        raise InputError("--label and --ylabel name the same axis of a series; leave one out")
     if len(at) > MOST_PANELS:
         raise InputError(f"--at can be given up to {MOST_PANELS} times")
     with (
