@@ -5,6 +5,7 @@ variogram's six numbers, followed by the coordinates of the logarithm of its str
 """
 
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -35,9 +36,12 @@ def fit_field(points: Floats, weights: Floats, values: Floats, effort: Effort) -
 
 def fit_variogram(patches: Patches, values: Floats, start: Variogram | None = None) -> Variogram:
     """The mode of the posterior."""
-    posterior = Posterior(patches, patches.means(values), _stretches(patches))
+    posterior = Posterior.of(patches, values)
     if start is None:
-        best = min((posterior.descend(posterior.expand(each), TRIAL_STEPS) for each in posterior.starts()), key=_loss)
+        best = min(
+            (posterior.descend(posterior.expand(each), TRIAL_STEPS) for each in posterior.starts()),
+            key=attrgetter("loss"),
+        )
     else:
         best = posterior.expand(posterior.parameters(start))
     return posterior.variogram(posterior.descend(best, MOST_STEPS).parameters)
@@ -58,6 +62,10 @@ class Posterior:
     patches: Patches
     values: Floats  # (patches, m, s)
     basis: Floats  # (k, d, d) for the stretch's logarithm
+
+    @classmethod
+    def of(cls, patches: Patches, values: Floats) -> "Posterior":
+        return cls(patches, patches.means(values), _stretches(patches))
 
     def variogram(self, parameters: Floats) -> Variogram:
         logs, axes = np.linalg.eigh(np.tensordot(parameters[6:], self.basis, 1))
@@ -130,10 +138,6 @@ class Posterior:
             stretch = self.variogram(parameters + nudge).stretch
             derivatives.append(by_squares * self.patches.squares((stretch @ stretch - metric) / 1e-6))
         return derivatives
-
-
-def _loss(expansion: Expansion) -> float:
-    return expansion.loss
 
 
 def _stretches(patches: Patches) -> Floats:

@@ -14,8 +14,8 @@ JUMP = 2.5  # noise levels: a smaller step to a neighbour is taken for a slope
 def smoothing_variance(weights: Sparse, levels: Floats, probes: Floats, responses: Floats, risk: float) -> Floats:
     """Wahba's (1983) posterior variance, σ² times the leverage, which allows for bias on average (Nychka 1988).
 
-    The squared responses give its shape, and their covariance with the probes its mean. Where `risk`, a lower bound on the
-    mean squared error, is above that mean, the rest is further bias.
+    The squared responses give its shape, and their covariance with the probes its mean. Where `risk`, a lower bound
+    on the mean squared error, is above that mean, the rest is further bias.
     """
     noise = levels**2 + 1e-100
     pooled = np.column_stack([np.mean(responses**2, axis=1), 1 / noise])
