@@ -15,10 +15,11 @@ from tightframe_cli.denoising.prediction.holdout import Trial
 KNOT_RATIO = 3.0  # between the distances at which the mix and the scales are fitted
 # The priors' strengths. The ridge was fitted on soil, weather and made-up fields; the others were chosen.
 RIDGE = 30.0  # on the mix, in units of the best candidate's mean squared miss
-SCALE_WIDTH = 0.5  # of the normal prior on a scale's logarithm
+SCALE_WIDTH = 0.7  # of the normal prior on a scale's logarithm
 PRIOR_TESTS = 240.0  # the held-out readings that the normal law's quantile is worth
 FITTED = 5.0  # about so many parameters were fitted to the held-out readings too, which flatters the misses
 SCORING_STEPS = 12
+MOST_MOVED = 0.8  # of the error's variance, to the noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,16 +36,18 @@ class Calibration:
 
     knots: Floats  # (k,) increasing distances
     mixes: Floats  # (k, c) of the candidates
-    scales: Floats  # (k, 4) of the variance's terms
+    scales: Floats  # (k, 5) of the variance's terms
     nugget: float = 0.0  # the mean noise variance at the held-out readings, less its margin
+    shortfall: float = 0.0  # by what share the fitted noise is below what the denoiser removed
     widening: float = 1.0  # of the intervals, for misses that are not normal
 
     @classmethod
     def fit(cls, filler: Filler, trial: Trial | None) -> "Calibration":
         """From near to far, what is found at each distance enters the prior for the next."""
+        scale = np.append(filler.scales, 1)
         if trial is None:
-            return cls(np.ones(1), filler.mix[None], filler.scales[None])
-        reach, mixes, scales = trial.fills.reach, [filler.mix], [filler.scales]
+            return cls(np.ones(1), filler.mix[None], scale[None])
+        reach, mixes, scales = trial.fills.reach, [filler.mix], [scale]
         first, last = np.quantile(reach[reach > 0] if reach.any() else [1.0], [0.3, 0.99])
         knots = np.geomspace(first, last, 1 + int(np.log(last / first) / np.log(KNOT_RATIO) + 0.5))
         misses, squares = trial.fills.candidates - trial.values, np.zeros(len(reach))
@@ -53,22 +56,28 @@ class Calibration:
             mixes.append(mix := stacked(misses, trial.leaks, worth, (mixes[-1] + filler.mix) / 2))
             missed = (mix @ misses) ** 2 * (1 + 2 * FITTED / trial.count)  # Akaike's final prediction error
             missed *= np.clip(1 + 2 * mix @ trial.leaks @ worth / (missed @ worth + 1e-300), 1, 2)
-            scales.append(variance_scales(_weighted(trial.fills), missed, worth, scales[-1]))
+            scales.append(variance_scales(_terms(trial.fills, mix[:, None]), missed, worth, scales[-1]))
             squares += share * missed
         found = cls(knots, np.array(mixes[1:]), np.array(scales[1:]))
         guess = found(trial.fills)
         side = np.where(trial.values < guess.estimate, guess.sides[0], guess.sides[1])
         ratios = np.sqrt(squares / (side**2 * (guess.variance + guess.noise) + 1e-300))
         nugget = np.mean(guess.noise / trial.fills.noisiness) / (1 + 2 * np.sqrt(2 / trial.worth.sum()))
+        shortfall = max(0, _terms(trial.fills, found.mixes[:1].T)[1].mean() / (guess.noise.mean() + 1e-300) - 1)
         trust = trial.worth.sum() / (trial.worth.sum() + PRIOR_TESTS)
         widening = np.quantile(ratios, 0.95, weights=trial.worth, method="inverted_cdf")
-        return cls(knots, found.mixes, found.scales, float(nugget), float(np.clip(widening, 0.5, 2) ** trust))
+        return cls(
+            knots, found.mixes, found.scales, float(nugget), float(shortfall), float(np.clip(widening, 0.5, 2) ** trust)
+        )
 
     def __call__(self, fills: Fills) -> Prediction:
         shares = _shares(self.knots, fills.reach)
-        terms = self.scales.T @ shares * _weighted(fills)
-        estimate = np.sum(self.mixes.T @ shares * fills.candidates, axis=0)
-        return Prediction(estimate, terms[2] + terms[3], terms[0] + terms[1], self.widening * fills.sides)
+        mixes = self.mixes.T @ shares
+        estimate, terms = np.sum(mixes * fills.candidates, axis=0), self.scales.T @ shares * _terms(fills, mixes)
+        noise, variance = terms[:2].sum(axis=0), terms[2:].sum(axis=0)
+        # Misses show the sum of the two and hardly its parts, so the noise is made up to what the denoiser removed.
+        moved = np.minimum(self.shortfall * noise, MOST_MOVED * variance)
+        return Prediction(estimate, variance - moved, noise + moved, self.widening * fills.sides)
 
 
 def stacked(misses: Floats, leaks: Floats, worth: Floats, prior: Floats) -> Floats:
@@ -79,7 +88,7 @@ def stacked(misses: Floats, leaks: Floats, worth: Floats, prior: Floats) -> Floa
 
 
 def variance_scales(terms: Floats, squares: Floats, worth: Floats, prior: Floats) -> Floats:
-    """The most probable factors on `terms` (4, t) for normal misses with these squares, by Fisher's scoring."""
+    """The most probable factors on `terms` (5, t) for normal misses with these squares, by Fisher's scoring."""
     logs, least = np.zeros(len(prior)), 1e-4 * (squares @ worth) / (worth.sum() + 1e-9) + 1e-100
     for _ in range(SCORING_STEPS):
         parts = (prior * np.exp(logs))[:, None] * terms
@@ -91,8 +100,10 @@ def variance_scales(terms: Floats, squares: Floats, worth: Floats, prior: Floats
     return np.asarray(prior * np.exp(logs))
 
 
-def _weighted(fills: Fills) -> Floats:
-    return np.vstack([fills.terms[:2] * fills.noisiness, fills.terms[2:]])
+def _terms(fills: Fills, mixes: Floats) -> Floats:
+    """Those of the fills, and a fifth for the error: the variance among the candidates, which is large at a jump."""
+    offsets = fills.candidates - np.sum(mixes * fills.candidates, axis=0)
+    return np.vstack([fills.terms[:2] * fills.noisiness, fills.terms[2:], np.sum(mixes * offsets**2, axis=0)])
 
 
 def _shares(knots: Floats, reach: Floats) -> Floats:

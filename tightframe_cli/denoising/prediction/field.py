@@ -61,7 +61,8 @@ class Field:
         around = Neighbourhoods.of(self.variogram, sites, readings.weights, None if self.exact else self.pyramid, known)
         responses = readings.responses[:, : 0 if known.all() else None]
         values, clean = readings.values, readings.clean
-        roughness = readings.roughness / (readings.roughness.mean() or 1)
+        roughness = np.sqrt(readings.roughness)  # as a root, lest one rough spot rule a whole hole
+        roughness /= roughness.mean() or 1
         effect = self.sampling.at_readings if self.sampling else 0 * values
         signed = around.cells.averaging @ np.column_stack([self.warp(values), values, clean, effect, responses])
         plain = around.cells.averaging @ np.column_stack(
@@ -89,7 +90,7 @@ class Field:
         nearby, shares = self.readings.clean[kriged.nearest], nearest_shares(kriged, self.readings.clean)
         local_responses = np.einsum("ctk,tkp->cpt", shares, responses[kriged.nearest])
         return Fills(
-            np.vstack([mean, raw + shift, clean + shift, np.vecdot(shares, nearby)]),
+            np.vstack([mean, np.vstack([raw, clean, np.vecdot(shares, nearby)]) + shift]),
             np.concatenate([np.zeros((2, *sums[4:].shape)), sums[None, 4:], local_responses]),
             np.array([(variance - error) / noisiness, residuals, error, error * roughness]),
             noisiness,

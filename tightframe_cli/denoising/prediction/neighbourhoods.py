@@ -17,7 +17,8 @@ from tightframe_cli.execution import parallel
 from tightframe_cli.graphs.graph import with_data
 
 NEAREST = 14  # readings
-NEAREST_CELLS = 5  # of each size
+NEAREST_CELLS = 30  # of all sizes together
+OF_A_SIZE = (4, 12)  # the fewest and the most of them
 RATIO = 8  # between the numbers of cells of one size and the next
 FEWEST = 8  # cells of the largest size
 AT_ONCE = 1024  # targets that callers should krige in one call
@@ -88,8 +89,9 @@ class Neighbourhoods:
     def _from_nearest(self, targets: Floats, nearest: Indices) -> tuple[Sparse, Floats]:
         found, first = [nearest], self.trees[0].n
         noise = [self.cells.noise[nearest]]
+        each = np.clip(NEAREST_CELLS // max(1, len(self.trees) - 1), *OF_A_SIZE)
         for tree in self.trees[1:]:
-            found.append(first + tree.query(targets, np.arange(min(NEAREST_CELLS, tree.n)) + 1)[1])
+            found.append(first + tree.query(targets, np.arange(min(each, tree.n)) + 1)[1])
             first += tree.n
             # Readings that smaller cells have brought in must not count again.
             inside = self.parents[found[-2]][:, None] == found[-1][..., None]

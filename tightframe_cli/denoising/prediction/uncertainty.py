@@ -49,4 +49,4 @@ def jump_variance(weights: Sparse, values: Floats, clean: Floats, levels: Floats
         (values - clean) / (levels + 1e-100)
     )
     squares = with_data(weights, odds * steps**2 * (abs(steps) > JUMP * level)).sum(axis=1)
-    return np.asarray(squares / (total + 1e-300))
+    return np.asarray(squares / (total + 1e-300) * (levels > 0))
