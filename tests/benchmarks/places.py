@@ -13,7 +13,7 @@ from timing import header, python, read, row, tightframe, write
 
 
 def random_image(rng, shape, power, blur=0.0):
-    """A Gaussian field of variance 1 whose spectrum falls with this power of the frequency, blurred over some pixels."""
+    """A Gaussian field of variance 1 with a power-law spectrum, blurred over some pixels."""
     down, across = np.fft.fftfreq(2 * shape[0])[:, None], np.fft.rfftfreq(2 * shape[1])
     squares = (down + 0.4 * across) ** 2 + across**2
     gains = (squares + 0.003**2) ** (-power / 4) * np.exp(-2 * (np.pi * blur) ** 2 * squares)

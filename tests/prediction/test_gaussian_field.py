@@ -1,5 +1,7 @@
 """The field's mathematics against dense references."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -85,7 +87,7 @@ def test_boxes_nest_and_shrink(n, dimension, seed):
     np.testing.assert_array_equal(np.sort(pyramid.order), np.arange(n))
     sizes = pyramid.sizes(4, 2)
     assert len(pyramid.starts(sizes[0])) == n
-    for small, large in zip(sizes, sizes[1:], strict=False):
+    for small, large in pairwise(sizes):
         assert set(pyramid.starts(large)) < set(pyramid.starts(small))
 
 

@@ -135,12 +135,14 @@ def test_gaps_that_hide_high_values_are_not_filled_too_low(monkeypatch):
     values += 0.2 * fine.ravel() / fine.std()
     hidden = values + 0.3 * np.random.default_rng(1).normal(size=6400) > 0.4
 
-    def error():
-        return mse(denoise(points[~hidden], values[~hidden], at=points[hidden]).estimate, values[hidden])
+    def misses():
+        return denoise(points[~hidden], values[~hidden], at=points[hidden]).estimate - values[hidden]
 
-    corrected = error()
+    corrected = misses()
     monkeypatch.setattr("tightframe_cli.denoising.prediction.sampling.CLEAR", 1e9)
-    assert corrected < 0.9 * error()
+    plain = misses()
+    assert abs(corrected.mean()) < -0.9 * plain.mean()
+    assert mse(corrected, 0) < 0.95 * mse(plain, 0)
 
 
 @pytest.mark.parametrize("n", [2, 3, 8])
