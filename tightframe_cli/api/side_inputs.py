@@ -100,8 +100,8 @@ class SideInputs:
             if wanted is None:
                 raise InputError("--at-covariates has no effect without --covariates; give both or neither")
             raise InputError(
-                f"with --covariates, {option} needs --at-covariates with the same columns for each of its "
-                f"{wanted[0]:,} places"
+                f"with --covariates, {option} needs --at-covariates with the same columns at each of its "
+                f"{wanted[0]:,} places; or give --at a file of places that has those columns"
             )
         return places, shape
 

@@ -193,5 +193,10 @@ def describe_graph(stage: Stage) -> str:
 
 
 def describe_options(options: Mapping[str, Any]) -> str:
+    """Options in words.
+
+    >>> describe_options({"k": 7, "bandwidth": 0.123456, "despike": True})
+    'k 7, bandwidth 0.1235, despike'
+    """
     shown = {name: f"{value:.4g}" if isinstance(value, float) else value for name, value in options.items()}
-    return ", ".join(f"{name} {value}" for name, value in shown.items())
+    return ", ".join(name if value is True else f"{name} {value}" for name, value in shown.items())

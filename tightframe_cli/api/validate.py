@@ -122,10 +122,14 @@ def cross_validate(
         hidden = observed & (fold_of == fold)
         shown = table.copy()
         shown[rows] = np.where(hidden, np.nan, by_vertex)
-        found = _denoised(builder, values, shown, asked, side)
+        depth = None if values.depth is None else values.depth - np.nansum(table, axis=1) + np.nansum(shown, axis=1)
+        found = _denoised(builder, replace(values, sparse=None, depth=depth), shown, asked, side)
         period = period or _period(found)
         bounds = (np.full(table.shape, np.nan) if a is None else a for a in (found.estimate, found.lower, found.upper))
-        simple = _baselines(shown[rows], hidden, graph, times, side, period)
+        exposure = np.ones(graph.size) if side.exposure is None else side.exposure[graph.order]
+        if side.exposure is None and found.rate is not None:  # the model found a depth, so the baselines get one too
+            exposure = naive.depths(shown[rows]) if depth is None else depth[rows]
+        simple = _baselines(shown[rows], hidden, graph, times, exposure[:, None], period)
         vertices, columns = np.nonzero(hidden)
         parts.append(
             [rows[vertices], columns, by_vertex[hidden], *(a[rows[vertices], columns] for a in bounds)]
@@ -154,10 +158,8 @@ def _predicting(asked: EstimatorOptions, builder: Builder, side: SideInputs) -> 
 
 
 def _denoised(builder: Builder, values: Values, table: Floats, asked: EstimatorOptions, side: SideInputs) -> Denoised:
-    """The result for `table` in place of the values. The rows' totals are dropped, since they count hidden ones."""
-    job = prepare_job(
-        builder, replace(values, read=lambda block: table[:, block], sparse=None, depth=None), asked, side
-    )
+    """The result for `table` in place of the values."""
+    job = prepare_job(builder, replace(values, read=lambda block: table[:, block]), asked, side)
     return Denoised.joined([block for _, block in job.results(range(values.count))])
 
 
@@ -173,10 +175,9 @@ def _period(found: Denoised) -> float | None:
 
 
 def _baselines(
-    shown: Floats, hidden: Mask, graph: Graph, times: Floats | None, side: SideInputs, period: float | None
+    shown: Floats, hidden: Mask, graph: Graph, times: Floats | None, exposure: Floats, period: float | None
 ) -> dict[str, Floats]:
     """The mean is each column's, or in a series each station's. With an exposure, they all predict rates."""
-    exposure = np.ones((graph.size, 1)) if side.exposure is None else side.exposure[graph.order, None]
     rates = shown / np.where(exposure > 0, exposure, np.nan)
     mean = naive.by_mean(rates, exposure, 0 if times is None else 1, period)
     simple = {"mean": mean, "nearest": naive.by_nearest(rates, hidden, graph, mean)}

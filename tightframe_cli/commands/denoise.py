@@ -65,9 +65,7 @@ def denoise_files(
                     )
 
         write_columns(header, compute, readings.source, job, options.reading)
-    shown = {
-        name: value for name, value in resolved.items() if not (name == "sigma" and readings.side.sigma is not None)
-    }
+    shown = {name: value for name, value in resolved.items() if name not in ("sigma", "noise")}  # the summary has these
     log.info("Method: %s", describe_options(shown).removeprefix("method "))
     summary.report()
 

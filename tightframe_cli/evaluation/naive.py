@@ -39,3 +39,10 @@ def by_time(values: Floats, times: Floats, otherwise: Floats, period: float | No
             known = series[seen] if period is None else np.unwrap(series[seen], period=period)
             predicted[station] = np.interp(times, times[seen], known)
     return predicted
+
+
+def depths(counts: Floats) -> Floats:
+    """Each row's counts over those that an average row has in the same columns."""
+    seen = ~np.isnan(counts)
+    means = np.nansum(counts, axis=0) / np.maximum(seen.sum(axis=0), 1)
+    return np.asarray((np.nansum(counts, axis=1) + 0.5) / (seen @ means + 0.5))
