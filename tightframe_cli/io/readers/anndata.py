@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -24,12 +25,14 @@ from tightframe_cli.io.table import Cells, Column, Contents, Request, Table, Unr
 
 
 def read_anndata(request: Request, stack: ExitStack) -> Contents:
-    source = request.source
+    source, memo = request.source, request.source.memo
     if source.path.is_dir() or isinstance((file := stack.enter_context(open_to_read(source)))["obs"], h5py.Dataset):
-        path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tightframe-"))) / "cells.h5ad"
-        convert(source, path)
-        file = stack.enter_context(open_to_read(replace(source, path=path)))
-    obs = frame(file["obs"])
+        if "converted" not in memo:  # which stays open, and so readable, when its folder is gone
+            with tempfile.TemporaryDirectory(prefix="tightframe-", ignore_cleanup_errors=True) as folder:
+                convert(source, path := Path(folder) / "cells.h5ad")
+                memo["converted"] = open_to_read(replace(source, path=path))
+        file = memo["converted"]
+    obs = frame(file["obs"], memo)
     genes = dict.fromkeys(["X", *(f"layers/{key}" for key in file.get("layers", ()))], "var") | {"raw/X": "raw/var"}
     genes |= {f"obsm/{key}": "uns/tightframe/obsm/names" for key in file.get("obsm", ()) if key.startswith("denoised")}
     keys = [*genes, *(f"{group}/{key}" for group in ("obsm", "obsp") for key in file.get(group, ()))]
@@ -68,11 +71,16 @@ def convert(source: Source, path: Path) -> None:
             cells.write_h5ad(path)
 
 
-def frame(group: h5py.Group) -> Table:
-    key = text_attribute(group, "_index")
-    index = Column("" if key == "_index" else key, cache(partial(_cells, group[key])))
+def frame(group: h5py.Group, memo: dict[Any, Any]) -> Table:
+    """The rows' names are read once for all the inputs that share `memo`."""
+    node = group[key := text_attribute(group, "_index")]
+
+    def names() -> Texts:
+        return np.asarray(memo[node.name] if node.name in memo else memo.setdefault(node.name, index_of(group)))
+
     columns = [Column(name, cache(partial(_cells, group[name]))) for name in map(str, group.attrs["column-order"])]
-    return Table(len(index.read()), columns, index)
+    length = len(node if isinstance(node, h5py.Dataset) else node.get("codes") or node["values"])
+    return Table(length, columns, Column("" if key == "_index" else key, names))
 
 
 def index_of(node: h5py.HLObject) -> Texts:
@@ -95,7 +103,7 @@ def _part(file: h5py.File, key: str, obs: Table, genes: str | None) -> Table:
     """A matrix or a data frame with a row for each observation."""
     encoding = text_attribute(node := file[key], "encoding-type")
     if encoding == "dataframe":
-        return replace(frame(node), index=obs.index)
+        return replace(frame(node, {}), index=obs.index)
     if isinstance(node, h5py.Dataset):
         table = dataset_table(node)
     elif "indptr" in node:

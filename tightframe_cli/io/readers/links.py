@@ -11,7 +11,7 @@ from tightframe_cli.geometry import Geometry, Rows
 
 def undirected(pairs: Indices, count: int) -> coo_array:
     """Weight 1 in both directions, however often a pair comes. A row number out of range is an error."""
-    codes = np.sort(np.ravel_multi_index((pairs.min(axis=1), pairs.max(axis=1)), (count, count)))
+    codes = np.sort(np.ravel_multi_index((np.minimum(*pairs.T), np.maximum(*pairs.T)), (count, count)))
     first, second = np.divmod(codes[np.diff(codes, prepend=-1) > 0], count)  # ten times as quick as np.unique
     return coo_array((np.ones(2 * len(first)), (np.r_[first, second], np.r_[second, first])), shape=(count, count))
 
