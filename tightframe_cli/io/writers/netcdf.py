@@ -35,17 +35,17 @@ def write_netcdf(output: Output, header: ResultHeader, blocks: Iterable[ResultBl
             order = original.order if original and fields else None
             fields, start = fields or _new_fields(dataset, header, output.template), 0
             dataset.tightframe = copies.options_text(header)
-            is_series = fields[0].steps is not None
+            is_series, made = fields[0].steps is not None, {}
             for block in blocks:
                 columns = slice(start, start := start + block.estimate.shape[1])
                 for suffix, cells in copies.layers(header, block, order, numeric=True).items():
                     classes = copies.text_classes(header) * (suffix in ("", "_predicted"))
-                    for field, part in (
-                        [(fields[0], cells)] if is_series else zip(fields[columns], cells.T, strict=True)
-                    ):
-                        with cf.LIBRARY:
-                            is_first = not is_series or columns.start == 0
-                            _store(_variable(dataset, field.variable, suffix, classes, is_first), field, columns, part)
+                    parts = [(fields[0], cells)] if is_series else zip(fields[columns], cells.T, strict=True)
+                    with cf.LIBRARY:
+                        for field, part in parts:
+                            if columns.start == 0 or not is_series:
+                                made[suffix] = _create(dataset, field.variable, suffix, classes)
+                            _store(made[suffix], field, columns, part)
 
 
 def _own_fields(header: ResultHeader, original: copies.Original) -> list[Field]:
@@ -103,25 +103,23 @@ def _new_fields(dataset: Any, header: ResultHeader, template: Source | None) -> 
             raise InputError(f"netCDF output would have two variables named {name}; rename that column, or write CSV")
         variable = dataset.createVariable(name, "f8", dimensions, fill_value=np.nan)
         variable.setncatts({key: text for key, text in marks.items() if text})
-        fields.append(Field(variable, order, np.arange(count), steps))
+        fields.append(Field(cf.Variable(variable), order, np.arange(count), steps))
     return fields
 
 
-def _variable(dataset: Any, like: Any, suffix: str, classes: list[str], is_first: bool) -> Any:
-    """The output's variable for one layer of the result, which is made on first use. Text classes are CF flags."""
-    group, name = dataset[like.group().path] if like.group().parent else dataset, _legal(like.name + suffix)
-    if not is_first:
-        return group[name]
-    dimensions = tuple(dimension.name for dimension in cf.dimensions_of(like))
+def _create(dataset: Any, like: cf.Variable, suffix: str, classes: list[str]) -> Any:
+    """The output's variable for one layer of the result. Classes that are text are CF flags."""
+    group, name = like.stored.group(), _legal(like.name + suffix)
+    group, dimensions = dataset[group.path] if group.parent else dataset, tuple(each.name for each in like.dimensions)
     if name not in group.variables:
-        is_single = like.dtype not in (str, "S1") and like.dtype.itemsize <= 2 + 2 * (like.dtype.kind == "f")
+        is_single = not like.is_text and np.can_cast(like.stored.dtype, np.float32)
         group.createVariable(name, "f4" if is_single else "f8", dimensions, fill_value=np.nan)
     elif group[name].dimensions != dimensions or group[name].dtype not in ("f4", "f8"):
         raise InputError(f"the input has a variable {name} of another kind; rename it, or write HDF5 instead")
     elif suffix:
         copies.warn_of_replaced([name])
     kept = ["coordinates", "grid_mapping", *["units", "long_name"] * (suffix in IN_UNITS)]
-    group[name].setncatts({key: text for key in kept if (text := cf.attribute(like, key))})
+    group[name].setncatts({key: like[key] for key in kept if like[key]})
     if classes:
         meanings = " ".join("_".join(each.split()) for each in classes)
         group[name].setncatts(
