@@ -26,7 +26,6 @@ STYLE = {
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,  # map coordinates are written in full
     "axes.formatter.limits": (-4, 8),
-    "date.converter": "concise",
     "figure.constrained_layout.w_pad": 0.08,
     "legend.frameon": False,
     "pdf.fonttype": 42,  # TrueType, since many journals refuse Type 3

@@ -10,9 +10,9 @@ from tightframe_cli.errors import InputError
 from tightframe_cli.geometry import Geometry
 from tightframe_cli.graphs.graph import Graph
 from tightframe_cli.plots.canvas import with_unit
-from tightframe_cli.plots.layout import lay_out
 from tightframe_cli.plots.shapes import Cells, Polygons, Surface, find_cells, light_surface, outline_polygons
 from tightframe_cli.plots.style import View
+from tightframe_cli.plots.unrolling import lay_out
 
 OBLIQUE, FROM_ABOVE = (-83.0, 6.0), (-90.0, 90.0)
 FLAT = 0.15  # a cloud this much thinner than it is wide is seen face on

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from numpy.typing import NDArray
 
 from tightframe_cli.arrays import Floats
@@ -40,6 +41,10 @@ def draw_series(
     if is_named:
         ticks = range(0, len(times), 1 + len(times) * max(4, *map(len, times)) // 80)
         grid[-1].set_xticks(ticks, [printable(times[tick]) for tick in ticks])
+    elif times.dtype.kind == "M":
+        most = max(4, round(1.1 * figure.get_figwidth()))
+        grid[-1].xaxis.set_major_locator(locator := AutoDateLocator(minticks=most // 3, maxticks=most))
+        grid[-1].xaxis.set_major_formatter(ConciseDateFormatter(locator))
     grid[-1].set_xlabel("Column" if is_named else "Time")
     keys = {text: key for axes in grid for key, text in zip(*axes.get_legend_handles_labels(), strict=True)}
     across = len(keys) if figure.get_figwidth() > 6 else 2
@@ -51,7 +56,8 @@ def _draw_station(axes: Axes, times: NDArray[Any], station: Series, limits: tupl
     readings, estimate = station.readings, station.estimate
     outliers = np.zeros(len(times), bool) if station.outliers is None else station.outliers > 0
     gaps = np.isnan(readings)
-    size = float(np.clip(55 / np.sqrt(len(times)), 1, 4))
+    inches = axes.bbox.width / axes.figure.dpi
+    size = float(np.clip(55 * np.sqrt(inches / 7 / len(times)), 1, 4))
     dots: dict[str, Any] = {"linestyle": "", "marker": "o", "markersize": size, "markeredgewidth": 0, "zorder": 3}
     axes.plot(times, np.where(outliers, np.nan, readings), color="0.15", label="reading", **dots)
     axes.plot(times, estimate, color=BLUE, linewidth=min(1.0, size / 3), label="estimate")

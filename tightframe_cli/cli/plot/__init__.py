@@ -6,7 +6,7 @@ import typer
 
 from tightframe_cli.cli.plot.atoms import atoms, eigenvectors, filters, threshold
 from tightframe_cli.cli.plot.checks import bands, scales, validation
-from tightframe_cli.cli.plot.maps import classes, map_with_error, series, values
+from tightframe_cli.cli.plot.outcomes import classes, map_with_error, series, values
 
 PANELS: dict[str, dict[str, Callable[..., None]]] = {
     "Results": {"values": values, "map": map_with_error, "series": series, "classes": classes},

@@ -82,7 +82,7 @@ def bands(
     """
     page = picture.resolved()
     from tightframe_cli.commands.plot.checks import plot_bands
-    from tightframe_cli.commands.plot.maps import Shown
+    from tightframe_cli.commands.plot.outcomes import Shown
 
     shown = Shown(column, angle.resolved(), colours.resolved())
     asked, files = EstimatorOptions(noise=noise), SideFiles(exposure=exposure)

@@ -6,8 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from tightframe_cli.api.scales import ScalesJob
-from tightframe_cli.commands.plot.drawing import MOST_PANELS, choose_column, describe_column, find_scene, save, within
-from tightframe_cli.commands.plot.maps import Shown
+from tightframe_cli.commands.plot.drawing import (
+    MOST_PANELS,
+    choose_column,
+    dated,
+    describe_column,
+    find_scene,
+    save,
+    within,
+)
+from tightframe_cli.commands.plot.outcomes import Shown
 from tightframe_cli.commands.readings import open_readings
 from tightframe_cli.commands.validate import validate_files
 from tightframe_cli.errors import InputError
@@ -40,7 +48,7 @@ def plot_validation(
             raise InputError(f"no reading of {name} was hidden and predicted; give --folds, or another --column")
         found = found.only(is_shown)
     label = describe_column(name, columns) if label is None else label
-    save(lambda figure: validation.draw_validation(figure, found, label), page)
+    save(lambda figure: validation.draw_validation(figure, found, label), dated(page, name, columns))
 
 
 def plot_scales(
@@ -81,4 +89,5 @@ def plot_bands(
         length = f"{spectra.rounded(job.spectrometer.lengths[band])} {job.unit or ''}".strip()
         titled[f"Band {band}: {length}" + " and longer" * (band == 0)] = parts[band]
     scene, label = find_scene(readings.builder, shown.viewpoint), describe_column(name, readings.columns)
+    page = dated(page, name, readings.columns)
     save(lambda figure: signals.draw_bands(figure, scene, label, values, titled, shown.colouring), page)

@@ -107,7 +107,12 @@ def describe_column(name: str, columns: Columns) -> str:
         return canvas.with_unit(name, columns.unit)
     selector = columns.origin.partition("::")[2]
     quantity = (columns.layout and columns.layout.value_name) or (selector if selector.isidentifier() else "value")
-    return canvas.with_unit(quantity, columns.unit) + (f", {name}" if name else "")
+    return canvas.with_unit(quantity, columns.unit)
+
+
+def dated(page: Page, name: str, columns: Columns) -> Page:
+    """With the column's time as its title, unless it has another."""
+    return replace(page, title=name) if name and columns.times is not None and page.title is None else page
 
 
 def as_dates(days: Floats) -> NDArray[np.datetime64]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from tightframe_cli.commands.inputs import open_geometry
 from tightframe_cli.commands.plot.drawing import (
     as_geometry,
     choose_column,
+    dated,
     describe_column,
     find_scene,
     open_estimates,
@@ -57,10 +58,10 @@ def plot_values(texts: Sequence[str], shown: Shown, options: GeometryOptions, pa
                 )
     estimate, label = result.get("estimate"), describe_column(name, columns)
     if _shows_rates(result, shown):
-        per, label = _rate_unit(name, result["rate"])
+        per, label = _rate_unit(name, columns, result["rate"])
         counts, estimate = result["estimate"], per * result["rate"]
         values = np.divide(values * estimate, counts, out=values * 0, where=counts > 0)  # the exposure is their ratio
-    scene = find_scene(start, shown.viewpoint)
+    scene, page = find_scene(start, shown.viewpoint), dated(page, name, columns)
     save(lambda figure: signals.draw_values(figure, scene, label, values, estimate, shown.colouring), page)
 
 
@@ -77,11 +78,11 @@ def plot_map(texts: Sequence[str], sites: str | None, shown: Shown, options: Geo
     if texts[0] == texts[1] and (points is None or (points == estimate[:, None]).all(axis=0).any()):
         raise InputError(f"{source} has no places of its own; give its geometry first, as in plot map GEOMETRY RESULT")
     if _shows_rates(result, shown):
-        per, label = _rate_unit(name, result["rate"])
+        per, label = _rate_unit(name, columns, result["rate"])
         estimate, error = per * result["rate"], per * result["rate_error"] if "rate_error" in result else None
     if error is None:
         log.warning("%s has no standard errors, so only the estimate is drawn; give denoise --errors", source)
-    scene, dots = find_scene(start, shown.viewpoint), None
+    scene, page, dots = find_scene(start, shown.viewpoint), dated(page, name, columns), None
     if sites is not None:
         with open_geometry(page.output, GeometryOptions(), sites) as (measured, _):
             dots = scene.place(as_geometry(measured.content).points)
@@ -111,11 +112,14 @@ def _read(rows: Rows, columns: Columns, part: slice, *fields: str) -> dict[str, 
     return {name: read(part)[positions, 0] for name, read in readers.items() if read and name in wanted}
 
 
-def _rate_unit(name: str, rates: Floats) -> tuple[int, str]:
+def _rate_unit(name: str, columns: Columns, rates: Floats) -> tuple[int, str]:
     """Small rates are given per 1,000 or per 100,000, as is usual for births and diseases."""
     mean = np.nansum(rates) / len(rates)
     per = 1 if mean >= 0.05 else 1000 if mean >= 0.002 else 100_000
-    return per, f"{name or 'count'} per {f'{per:,}' if per > 1 else 'unit of exposure'}"
+    return (
+        per,
+        f"{describe_column(name, replace(columns, unit=None))} per {f'{per:,}' if per > 1 else 'unit of exposure'}",
+    )
 
 
 def _shows_rates(result: dict[str, Floats], shown: Shown) -> bool:

@@ -46,7 +46,7 @@ def values(
     Example: tightframe plot values points.h5 values.h5 clean.h5 -o clean.png
     """
     page = picture.resolved()
-    from tightframe_cli.commands.plot.maps import Shown, plot_values
+    from tightframe_cli.commands.plot.outcomes import Shown, plot_values
 
     shown = Shown(column, angle.resolved(), colours.resolved(), counts)
     plot_values([geometry, values, *([result] if result else [])], shown, options, page)
@@ -69,7 +69,7 @@ def map_with_error(
     Example: tightframe plot map zinc.nc --sites soil.csv -o zinc.pdf
     """
     page = picture.resolved()
-    from tightframe_cli.commands.plot.maps import Shown, plot_map
+    from tightframe_cli.commands.plot.outcomes import Shown, plot_map
 
     shown = Shown(column, angle.resolved(), colours.resolved(), counts)
     plot_map([geometry, result or geometry], sites, shown, options, page)
@@ -105,6 +105,6 @@ def classes(
     Example: tightframe plot classes points.h5 classes.csv -o classes.png
     """
     page = picture.resolved()
-    from tightframe_cli.commands.plot.maps import Shown, plot_classes
+    from tightframe_cli.commands.plot.outcomes import Shown, plot_classes
 
     plot_classes([geometry, result], Shown(column, angle.resolved()), options, page)
