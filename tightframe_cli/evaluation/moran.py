@@ -9,6 +9,7 @@ from tightframe_cli.arrays import Floats, Sparse
 from tightframe_cli.graphs.graph import at_edges, with_data
 
 TRACE_WORK = 2**22  # multiplications, beyond which traces are taken from a sample of the rows
+LIGHTER_TAIL = 0.85  # on the skewness in the scan, since a gamma tail is heavier than a count's; fitted on made-up counts
 NOTABLE = 3.0  # standard deviations; no sum below this can give the scan a small p
 
 
@@ -78,7 +79,7 @@ class CellGraph:
         notable = standard[cells, columns]
         skewness = np.sign(notable) * sample.skewness[columns] * np.broadcast_to(thirds, standard.shape)[cells, columns]
         largest = np.zeros(standard.shape[1])
-        np.maximum.at(largest, columns, normal_score(abs(notable), skewness))
+        np.maximum.at(largest, columns, normal_score(abs(notable), LIGHTER_TAIL * skewness))
         return largest
 
 
