@@ -19,7 +19,7 @@ from tightframe_cli.execution import parallel
 NUDGE = 0.3  # the size of a probe
 PROBED, MOST_PROBES = 10_000, 6  # small tables get more probes, until these cover so many readings
 RIDGE = 10.0  # on the weights, in units of σ²: it spreads them where SURE cannot tell candidates apart
-STRETCH = 3.0  # the most that the weights may sum to. Above 1, candidates that each remove too little can add up
+STRETCH = 1.25  # the most that the weights may sum to. Above 1, candidates that each remove too little can add up
 
 
 def random_probes(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:

@@ -14,13 +14,13 @@ ROUNDS = 5
 EVEN_ENOUGH = 0.1  # a standard deviation between the logarithms of levels that is not worth modelling
 
 
-def bulk_level(samples: Floats) -> float:
-    """The noise level of a matrix, if it is even."""
+def bulk_level(samples: Floats, worth: float = 1.0) -> float:
+    """The noise level of a matrix, if it is even. Its rows are `worth` that share of as many independent ones."""
     squares = np.linalg.eigvalsh(_gram(samples))[::-1].clip(0)
-    return float(np.sqrt(_bulk(squares, max(samples.shape))[1]))
+    return float(np.sqrt(_bulk(squares, max(samples.shape), worth)[1]))
 
 
-def column_levels(samples: Floats) -> Floats:
+def column_levels(samples: Floats, worth: float = 1.0) -> Floats:
     """Each column's noise level, by factor analysis: from the error with which the other columns predict it."""
     levels = np.sqrt(np.mean(samples**2, axis=0))
     varies = levels > 0
@@ -29,17 +29,22 @@ def column_levels(samples: Floats) -> Floats:
         return np.asarray(levels)
     found = sizes
     for number in range(ROUNDS):
-        squares, axes = principal_axes(scaled := samples / found)
-        rank = min(_bulk(squares, max(samples.shape))[0], len(squares) // 2)
-        gains = 1 - squares[rank:].sum() / (samples.shape[1] - rank) / squares[:rank]
-        axes, rows = axes[:, :rank], len(samples) - rank
-        unexplained = np.maximum(1 - axes**2 @ gains, 1e-12)
-        left_out = np.sum(((scaled - scaled @ axes * gains @ axes.T) / unexplained) ** 2, axis=0) / rows
+        residuals, own_share, rank = left_out(samples / found, worth)
+        variances = np.sum(residuals**2, axis=0) / (len(samples) - rank)
         if number >= ROUNDS - 2:  # any sooner, and a column could become a factor of its own, without noise
-            left_out *= np.maximum(unexplained, np.median(unexplained) / 2)
-        found = pooled(found * np.sqrt(np.maximum(left_out, 1e-8)), rows, sizes)
-    levels[varies] = found * bulk_level(samples / found)
+            variances *= np.maximum(own_share, np.median(own_share) / 2)
+        found = pooled(found * np.sqrt(np.maximum(variances, 1e-8)), worth * (len(samples) - rank), sizes)
+    levels[varies] = found * bulk_level(samples / found, worth)
     return np.asarray(levels)
+
+
+def left_out(samples: Floats, worth: float = 1.0) -> tuple[Floats, Floats, int]:
+    """The columns less their prediction from the others, the share of that which is their own noise, and the rank."""
+    squares, axes = principal_axes(samples)
+    rank = min(_bulk(squares, max(samples.shape), worth)[0], len(squares) // 2)
+    gains, axes = 1 - squares[rank:].sum() / (samples.shape[1] - rank) / squares[:rank], axes[:, :rank]
+    own_share = np.maximum(1 - axes**2 @ gains, 1e-12)
+    return (samples - samples @ axes * gains @ axes.T) / own_share, own_share, rank
 
 
 def pooled(levels: Floats, freedom: float, sizes: Floats | None = None) -> Floats:
@@ -79,7 +84,7 @@ def contrasts(table: Floats) -> Floats:
     return np.asarray(table[1:] - (table.sum(axis=0) / root + table[0]) / (root + 1))  # Householder's reflection
 
 
-def _bulk(squares: Floats, longer: int) -> tuple[int, float]:
+def _bulk(squares: Floats, longer: int, worth: float) -> tuple[int, float]:
     """The least rank past which the squares lie within the edge of their own bulk, and its variance.
 
     This follows Veraart et al. (2016), but ignores the lower edge, which one duplicated column would move to 0.
@@ -87,7 +92,7 @@ def _bulk(squares: Floats, longer: int) -> tuple[int, float]:
     ranks = np.arange(len(squares))
     left, rows = len(squares) - ranks, longer - ranks
     variances = np.cumsum(squares[::-1])[::-1] / (left * rows)
-    rank = int(np.argmax(squares <= variances * (np.sqrt(left) + np.sqrt(rows)) ** 2))
+    rank = int(np.argmax(squares <= variances * (np.sqrt(left / worth) + np.sqrt(rows)) ** 2))
     return rank, float(variances[rank])
 
 

@@ -14,6 +14,7 @@ from tightframe_cli.denoising.joint import spikes
 from tightframe_cli.denoising.joint.conditioning import Conditional
 from tightframe_cli.denoising.joint.shrinkage import Prior, fit_spectrum, testable
 from tightframe_cli.denoising.joint.spectrum import Bands, CrossSpectrum
+from tightframe_cli.denoising.joint.start import first_fill
 
 # Fitted on weather, traffic and air quality records, where twice as much gains about 1%.
 BLANK = 0.2
@@ -73,10 +74,10 @@ def complete(
     ordinary = extra == 0
     typical = ordinary & (readings != np.nanmin(readings, axis=0))  # a dry spell says nothing of the size of showers
 
-    fill = _first_fill(np.where(gross, np.nan, readings), ordered)
+    fill = first_fill(np.where(gross, np.nan, readings), ordered)
     outliers = gross | (spikes.jumps(fill, ordinary) if ordered else False)
     if outliers.any():
-        fill = _first_fill(np.where(outliers, np.nan, readings), ordered)
+        fill = first_fill(np.where(outliers, np.nan, readings), ordered)
     readings, blank = np.nan_to_num(readings), read.mean(axis=1) <= BLANK
 
     bands, prior = (
@@ -120,22 +121,6 @@ def _standardization(table: Floats) -> tuple[Floats, Floats]:
     squares = np.nansum((table - centre) ** 2, axis=0)
     typical = np.median((squares / np.maximum(counts - 1, 1))[squares > 0]) if squares.any() else 1.0
     return centre, np.sqrt((squares + 2 * typical) / (counts + 1) + 0.05 * typical)
-
-
-def _first_fill(table: Floats, ordered: bool) -> Floats:
-    """The mean of each time, and each station's departure from it, both interpolated."""
-    read = ~np.isnan(table)
-    with np.errstate(invalid="ignore"):
-        common = _interpolated((np.nansum(table, axis=1) / read.sum(axis=1))[:, None], ordered)
-    return (common + _interpolated(table - common, ordered)).astype(np.float32)
-
-
-def _interpolated(table: Floats, ordered: bool) -> Floats:
-    times, filled = np.arange(len(table)), np.nan_to_num(table)
-    for series, read in zip(filled.T, ~np.isnan(table.T), strict=True):
-        if ordered and read.any():
-            series[~read] = np.interp(times[~read], times[read], series[read], period=len(table))
-    return filled
 
 
 def _padded(table: Floats | Mask, length: int, value: float) -> Floats:

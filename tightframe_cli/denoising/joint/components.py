@@ -132,7 +132,11 @@ class Components:
         result = Denoised(
             np.where(is_kept, block.values, estimate),
             np.sqrt(variance[present].mean(axis=0)) * (block.noise.sigma != 0),
-            (loadings**2 @ np.where(np.isnan(found.risk), found.sigma**2, found.risk) + from_loadings[present].mean(axis=0)) * (block.noise.sigma != 0),
+            (
+                loadings**2 @ np.where(np.isnan(found.risk), found.sigma**2, found.risk)
+                + from_loadings[present].mean(axis=0)
+            )
+            * (block.noise.sigma != 0),
             outliers,
             noise=np.full(len(levels), str(NoiseKind.EVEN if weights.max() <= 2 * weights.min() else kind), object),
             noise_share=np.minimum(variance[present].mean(axis=0) / centred.var(axis=0), 1) * (block.noise.sigma != 0),
@@ -160,7 +164,9 @@ def _refilled(centred: Floats, read: Mask, levels: Floats) -> Floats:
     for _ in range(REFILLS):
         means = scaled.mean(axis=0)
         level = max(bulk_level(contrasts(scaled)), 1e-9)
-        scaled = np.where(read, scaled, means + level * low_rank((scaled - means) / level, variance=BEYOND_BULK / read.mean()))
+        scaled = np.where(
+            read, scaled, means + level * low_rank((scaled - means) / level, variance=BEYOND_BULK / read.mean())
+        )
     return np.asarray(scaled * levels)
 
 

@@ -47,14 +47,15 @@ class Fronts:
     vertices: int
 
     def refined(self, changes: Floats) -> Floats:
-        """Denoise the maps of the main patterns in time, for fronts that stay. Then try each time, for those that move."""
-        pilot = self.runs.plain(self.runs.tables + changes) + (self.means - np.median(self.means)) / self.levels
-        squares, patterns = principal_axes(pilot.T)
+        """Denoise the maps of the main patterns in time, for fronts that stay. Then try each time, for moving ones."""
+        pilot = self.runs.plain(self.runs.tables + changes) * self.levels + self.means - np.median(self.means)
+        squares, patterns = principal_axes((pilot / np.sqrt(np.mean(self.levels**2, axis=0))).T)
         count = min(1 + np.count_nonzero(optimal_gains(squares + max(pilot.shape), *pilot.shape)), PATTERNS)
         patterns = patterns[:, :count].T
-        steps = self._denoised(patterns @ self.runs.tables, patterns.sum(axis=1)) - patterns @ changes
+        maps = patterns @ (self.levels * self.runs.tables) + np.outer(patterns.sum(axis=1), self.means)
+        steps = self._added(maps, patterns**2 @ self.levels**2) - patterns @ (self.levels * changes)
         for number, pattern in enumerate(patterns):
-            step = (pattern[:, None] * steps[:, number, None]).astype(changes.dtype)
+            step = (pattern[:, None] * steps[:, number, None] / self.levels).astype(changes.dtype)
             changes = changes + self._best_share(changes, step, slice(None))[0] * step
 
         read = np.flatnonzero(self.runs.read.any(axis=1))
@@ -65,18 +66,18 @@ class Fronts:
         return changes
 
     def _at_times(self, changes: Floats, times: Indices) -> tuple[Floats, float]:
-        step = self._denoised(self.runs.tables[:, times], np.ones(len(times))) - changes[:, times]
+        levels = self.levels[times]
+        step = self._added(self.means + levels * self.runs.tables[:, times], levels**2) / levels - changes[:, times]
         share, gain = self._best_share(changes[:, times], step, times)
         return changes[:, times] + share * step, gain
 
-    def _denoised(self, maps: Floats, sums: Floats) -> Floats:
-        """What the method adds to `maps` (runs, k, stations), each of which holds the means `sums` times."""
-        values = np.full((self.vertices, maps.shape[0] * maps.shape[1]), np.nan)
-        values[self.stations] = (maps * self.levels + np.outer(sums, self.means)).reshape(-1, len(self.levels)).T
-        weights = np.ones((self.vertices, 1))
-        weights[self.stations, 0] = self.levels**-2
+    def _added(self, maps: Floats, variances: Floats) -> Floats:
+        """What the method adds to `maps` (runs, k, stations), whose noise has the `variances` (k, stations)."""
+        values, weights = np.full((2, self.vertices, maps.shape[0] * maps.shape[1]), np.nan)
+        values[self.stations] = maps.reshape(-1, len(self.stations)).T
+        weights[self.stations] = np.tile(1 / variances, (len(maps), 1)).T
         found = in_blocks(self.alone, Observations.of(values, KNOWN, weights))
-        return np.asarray((found.estimate - values)[self.stations].T.reshape(maps.shape) / self.levels)
+        return np.asarray((found.estimate - values)[self.stations].T.reshape(maps.shape))
 
     def _best_share(self, changes: Floats, step: Floats, times: Indices | slice) -> tuple[float, float]:
         """The share of the `step` that has the least SURE, and by how much that falls."""

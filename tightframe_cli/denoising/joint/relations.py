@@ -140,5 +140,8 @@ def _risk(coefficients: Floats, rotate: bool = False) -> tuple[Floats, Floats]:
     removed = scores * np.repeat(losses, sizes, axis=0)
     if rotate:  # each component that holds a signal costs a loading in each column
         loadings = np.minimum(freedom / (GROUP + 0.01 * count), 1).sum()
-        removed, freedom = coefficients - (scores - removed) @ axes.T, axes**2 @ freedom + loadings * (1 - loadings / width)
+        removed, freedom = (
+            coefficients - (scores - removed) @ axes.T,
+            axes**2 @ freedom + loadings * (1 - loadings / width),
+        )
     return np.sum(removed**2, axis=0) + 2 * freedom, freedom

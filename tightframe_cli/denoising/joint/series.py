@@ -9,7 +9,6 @@ from tightframe_cli.denoising.joint.roots import RootScale, is_whole
 from tightframe_cli.denoising.joint.tables import Cleaned, TableCleaner
 from tightframe_cli.denoising.joint.unread import at_unread
 from tightframe_cli.denoising.method import Blocking, Denoised
-from tightframe_cli.denoising.noise.anscombe import anscombe_sigma
 from tightframe_cli.denoising.noise.profile import NoiseKind
 from tightframe_cli.denoising.observations import Observations
 from tightframe_cli.denoising.prediction.fills import Z95
@@ -37,9 +36,7 @@ class Series:
         if not len(stations):
             return Denoised(block.values, *np.full((2, len(rows)), np.nan))
         table, noise, sigma = table[:, stations], None, block.noise.sigma
-        if block.noise.kind == Noise.POISSON:
-            noise = anscombe_sigma(np.nan_to_num(table)) ** 2 + 0 * table
-        elif sigma is not None:
+        if sigma is not None:
             noise = sigma**2 / np.where(np.isnan(table), np.nan, weights[:, stations])
         found = self.cleaner(self.root(table) if self.root else table, noise, stations)
         fields = self._in_units(found, table)

@@ -6,6 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tightframe_cli.arrays import Floats, Mask
 
 EXTREME = 7.0  # robust standard deviations; Gaussian noise never gets there, and measured weather seldom does
+POOLED = 20  # the weight, in readings, of the other stations' spread in that of one
 GROSS = 10.0  # times a station's usual distance from its median
 
 
@@ -37,7 +38,10 @@ def lone(residuals: Floats, read: Mask, typical: Mask, aside: Mask) -> Mask:
 
     A spike spoils the residuals of the readings around it, so only the largest of a run counts, unless it was set `aside`.
     """
-    scores = np.where(read, abs(residuals), 0) / np.maximum(spread(residuals, typical), 1e-3)
+    counts = typical.sum(axis=0)
+    squares = np.where(counts > 0, spread(residuals, typical), 0) ** 2
+    steadied = np.sqrt((counts * squares + POOLED * np.quantile(squares, 0.75)) / (counts + POOLED))
+    scores = np.where(read, abs(residuals), 0) / np.maximum(steadied, 1e-3)
     if not (extreme := scores > EXTREME).any():
         return np.asarray(extreme)
     times, stations = np.nonzero(extreme & (aside | (scores == _windows(scores * ~aside, 1).max(axis=2))))

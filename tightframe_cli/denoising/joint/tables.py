@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
 from tightframe_cli.arrays import Floats, Indices, Mask
 from tightframe_cli.denoising.joint.blending import Runs, best_changes, random_probes
-from tightframe_cli.denoising.joint.bulk import bulk_level, column_levels
 from tightframe_cli.denoising.joint.calibration import DRAWS, calibration
 from tightframe_cli.denoising.joint.completion import complete
 from tightframe_cli.denoising.joint.fronts import Fronts, level_of_changes
+from tightframe_cli.denoising.joint.noise_levels import known_levels, measured_levels
 from tightframe_cli.denoising.joint.patches import ONE_PATCH, Layout, Patch
 from tightframe_cli.denoising.method import Method
 from tightframe_cli.execution import parallel
@@ -40,7 +39,7 @@ class Filtered:
     filled: Floats
     outliers: Mask
     variance: Floats  # of the fills, about new readings
-    levels: Floats  # (stations,)
+    levels: Floats  # of the noise
     read: Mask  # the entries that are ordinary readings
     tables: Floats  # the runs, less the stations' means and in units of their levels
     changes: Floats  # what denoising adds to them
@@ -50,6 +49,7 @@ class Filtered:
 class TableCleaner:
     layout: Layout
     alone: Method | None  # the single-column method, which is used where there are several patches
+    ceiling: float  # on a noise level that is measured
     seed: int
     errors: bool
 
@@ -60,7 +60,7 @@ class TableCleaner:
         probes = probes[..., np.argsort(by_mean)]
         if noise is None and self.alone and len(stations) > ONE_PATCH and _is_thin(table):
             noise = level_of_changes(self.alone, table, stations, len(self.layout.points)) ** 2 + 0 * table
-        levels, doubt = (None, np.zeros((1, len(stations)))) if noise is None else _level_and_doubt(noise)
+        levels, doubt = (None, np.zeros((1, len(stations)))) if noise is None else known_levels(noise)
         patches, column_of = self.layout.patches(stations[by_mean]), np.zeros(len(self.layout.points), int)
         column_of[stations] = np.arange(len(stations))
         draws = bool(np.mean(np.isnan(table) | (doubt > 0)) > FEW_GAPS)
@@ -95,7 +95,8 @@ class TableCleaner:
         more = [completion.deviation(rng) for _ in range(DRAWS - 1 if self.errors else 0)]
         centred = completion.table - completion.table.mean(axis=0)
         if levels is None:
-            levels = _noise_levels(centred + deviation, kernels[1])
+            levels = np.minimum(measured_levels(centred + deviation, read, kernels[1]), self.ceiling)
+        levels = np.broadcast_to(levels, table.shape)
 
         unit = np.maximum(levels, NEGLIGIBLE * np.sqrt(np.mean(centred**2)) + 1e-150)
         tables = np.zeros((len(probes) + 1 + draws, *table.shape), np.float32)
@@ -118,7 +119,7 @@ def _cleaned(whole: Filtered, runs: Runs, changes: Floats, table: Floats, noise:
     overall = np.clip(leverages.sum() / max(counts.sum(), 1), 1 / len(whole.read), 1)
     pooled = LEVERAGE_POOLED / overall / len(runs.probes)
     leverage = np.clip((leverages + pooled * overall) / (counts + pooled), overall / 4, 1)
-    even = np.broadcast_to(whole.levels**2, whole.filled.shape)
+    even = whole.levels**2
     error = np.maximum(leverage * even, whole.variance - even)
     noise = np.where(np.isnan(noise), even, noise) if noise is not None else even
     # In a gap the fill and its denoised value estimate the same thing, and err in different ways.
@@ -130,21 +131,3 @@ def _is_thin(table: Floats) -> bool:
     """Whether the fills are so large a part of so few times that the singular values say little of the noise."""
     read = ~np.isnan(table)
     return len(table) < THIN_BELOW and read.mean() < 0.95 and bool(np.sum(read[1:] & read[:-1], axis=1).max() > 50)
-
-
-def _noise_levels(table: Floats, kernel: Floats) -> Floats:
-    """From the bulk of the upper half of the frequencies, or of its roughest patterns on the map if that is lower."""
-    quick = fft.dct(table, axis=0, norm="ortho")[len(table) // 2 if len(table) > 32 else 1 :]
-    levels = column_levels(quick)
-    if len(kernel) < 16 or not levels.all():
-        return levels
-    rough = np.linalg.eigh(kernel)[1][:, : len(kernel) // 2]
-    return levels * min(bulk_level(quick / levels @ rough), 1)
-
-
-def _level_and_doubt(noise: Floats) -> tuple[Floats, Floats]:
-    """Known variances, as a level for each station's better readings and what its worse ones have beyond that."""
-    ordered, counts = np.sort(noise, axis=0), np.sum(~np.isnan(noise), axis=0)
-    better = noise <= 2 * ordered[counts // 5, np.arange(len(counts))]
-    base = np.mean(noise, axis=0, where=better)
-    return np.sqrt(base), np.where(better, 0, np.nan_to_num(noise - base))

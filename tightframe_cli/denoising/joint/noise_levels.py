@@ -1,0 +1,63 @@
+"""The noise level of a table of times by stations: a factor for each station times a factor for each time."""
+
+import numpy as np
+from scipy import fft
+from scipy.ndimage import uniform_filter1d
+
+from tightframe_cli.arrays import Floats, Mask
+from tightframe_cli.denoising.joint.bulk import bulk_level, column_levels, left_out
+
+SHORT = 64  # times, below which the spectrum is not split
+WALK = 0.545  # (1.27 / (3.60 - 1.27)): a random walk's mean power is 1.27 in the top octave and 3.60 in the next
+READINGS_PER_LEVEL = 200  # from which a time's level is measured
+UNEVEN = 0.3  # the standard deviation of the logarithm from which the times' levels are used
+
+
+def measured_levels(table: Floats, read: Mask, kernel: Floats) -> Floats:
+    """The levels (times, stations). In its gaps the table holds a random draw, which says less than a reading."""
+    used = read.mean(axis=1) > np.quantile(read.mean(axis=1), 0.9) / 3
+    if used.sum() < 2:
+        return np.zeros(table.shape)
+    kept, worth = table[used], float(read[used].mean()) ** 2
+    by_station, by_time = _by_station(kept, kernel, worth), np.ones(len(kept))
+    if (varies := by_station > 0).any() and (by_time := _by_time(kept[:, varies] / by_station[varies])).min() < 1:
+        by_station = _by_station(np.cumsum(np.diff(kept, axis=0) / by_time[1:, None], axis=0), kernel, worth)
+    return np.outer(np.interp(np.arange(len(table)), np.flatnonzero(used), by_time), by_station)
+
+
+def _by_station(table: Floats, kernel: Floats, worth: float) -> Floats:
+    """From the bulk of the top octave, less what a signal that is rough in time or smooth on the map adds to it."""
+    times = len(table)
+    cosines = fft.dct(table, axis=0, norm="ortho")
+    quick = cosines[times // 2 if times >= SHORT else 1 :]
+    levels = column_levels(quick, worth)
+    if not (varies := levels > 0).any():
+        return levels
+    shares = [1.0]
+    if times >= SHORT:
+        slower = bulk_level(cosines[times // 4 : times // 2, varies] / levels[varies], worth) ** 2
+        chance = 2 * np.sqrt(12 / times / varies.sum())
+        excess = min(2 * (slower - 1 - chance), slower - 1 + chance / 2)  # once it is plain, err towards less noise
+        shares.append(max(1 - WALK * excess, 0.05) ** 0.5)
+    if varies.sum() >= 16:
+        rough = np.linalg.eigh(kernel[varies][:, varies])[1][:, : varies.sum() // 2]
+        shares.append(bulk_level(quick[:, varies] / levels[varies] @ rough, worth))
+    return levels * min(shares)
+
+
+def _by_time(scaled: Floats) -> Floats:
+    """From the steps that the other stations do not explain, at the median station. All are 1 unless plainly uneven."""
+    ones, width = np.ones(len(scaled)), -(-READINGS_PER_LEVEL // scaled.shape[1]) | 1
+    if len(scaled) < 4 * max(width, 4):
+        return ones
+    squares = uniform_filter1d(left_out(np.diff(scaled, axis=0, prepend=scaled[1:2]))[0] ** 2, max(width, 5), axis=0)
+    logs = np.log(np.median(squares, axis=1).clip(0) + 1e-3 * squares.mean() + 1e-300) / 2
+    return np.exp(logs) / np.sqrt(np.mean(np.exp(2 * logs))) if logs.std() > UNEVEN else ones
+
+
+def known_levels(noise: Floats) -> tuple[Floats, Floats]:
+    """Known variances, as a level for each station's better readings and the variance that its worse ones add."""
+    ordered, counts = np.sort(noise, axis=0), np.sum(~np.isnan(noise), axis=0)
+    better = noise <= 2 * ordered[counts // 5, np.arange(len(counts))]
+    base = np.mean(noise, axis=0, where=better)
+    return np.sqrt(base), np.where(better, 0, np.nan_to_num(noise - base))
