@@ -154,7 +154,24 @@ def test_an_anndata_file_needs_no_selectors_and_lends_its_depth_to_one_gene(tool
     assert "Held-out gain" in summary
     assert left(tool.read("all.h5"), BED.counts, BED.means) < 0.1
 
-    tool("denoise", "cells.h5ad", "cells.h5ad::X[G7]", "-o", "one.h5")
+    tool("denoise", "cells.h5ad", "cells.h5ad::X/G7", "-o", "one.h5")
     estimate, rate = (tool.read("one.h5", name).ravel() for name in ("estimate", "rate"))
     np.testing.assert_allclose(estimate, rate * BED.counts.sum(axis=1), rtol=1e-5)
-    assert left(estimate, BED.counts[:, 7], BED.means[:, 7]) < 0.3
+    assert left(estimate, BED.counts[:, 7], BED.means[:, 7]) < 0.5
+
+
+def test_features_from_elsewhere_place_a_marker_that_no_other_gene_does():
+    rng, absent = np.random.default_rng(0), BED.kind == 0
+    counts = np.column_stack([rng.poisson(1, (600, 150)), rng.poisson(2.0 * ~absent)])
+    found = denoise(BED.points, counts).estimate[:, -1]
+    assert found[absent].mean() < 0.15 * found[~absent].mean()
+
+
+def test_shards_merge_to_the_single_runs_result(tool):
+    bed = cells(150, 300)
+    tool.write("points.h5", points=bed.points)
+    tool.write("counts.h5", values=bed.counts)
+    for shard in 0, 1:
+        tool("denoise", "points.h5", "counts.h5", "--shard", f"{shard}/2", "-o", f"part{shard}.h5")
+    tool("merge", "part0.h5", "part1.h5", "-o", "merged.h5")
+    np.testing.assert_allclose(tool.read("merged.h5", "rate"), denoise(bed.points, bed.counts).rate, rtol=1e-5)

@@ -100,7 +100,7 @@ def count_components(counts: Sparse, depth: Floats) -> tuple[Floats, int]:
 def _components(rows: Callable[[slice], Floats], tiles: list[slice], standardise: bool) -> tuple[Floats, int]:
     """Scores on the leading axes of the covariance, or of the correlation.
 
-    Also the number of eigenvalues above the edge of the Marchenko–Pastur law, which holds for the correlation.
+    Also the number of eigenvalues clearly above the edge of the Marchenko–Pastur law, which holds for the correlation.
     """
 
     def moments(tile: slice) -> tuple[Floats, Floats]:
@@ -119,4 +119,6 @@ def _components(rows: Callable[[slice], Floats], tiles: list[slice], standardise
     axes = axes[:, ::-1]
     axes = (scale[:, None] * axes * np.sign(axes[abs(axes).argmax(axis=0), np.arange(count)])).astype(np.float32)
     scores = np.concatenate(parallel.map_all(lambda tile: rows(tile) @ axes, tiles)) - means @ axes
-    return scores, int(np.sum(values > (1 + np.sqrt(width / n)) ** 2))
+    root = 1 + np.sqrt(width / n)
+    wobble = root * (n**-0.5 + width**-0.5) ** (1 / 3) / np.sqrt(n)  # of the largest one (Johnstone 2001)
+    return scores, int(np.sum(values > root**2 + 4 * wobble))

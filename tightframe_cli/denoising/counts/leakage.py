@@ -7,13 +7,14 @@ molecules.
 import numpy as np
 
 from tightframe_cli.denoising.counts.covariates import orthonormal
-from tightframe_cli.denoising.counts.tally import Depth, Tally
+from tightframe_cli.denoising.counts.embedding import column_totals
+from tightframe_cli.denoising.counts.tally import Tally
 from tightframe_cli.denoising.method import Domain
 
-FEW_GENES = 100  # more than these place the cells as well as features from elsewhere would
-SAMPLE = 4000  # cells
+SAMPLE, MOST_GENES = 2000, 200  # for the regression
+EXPLAINED = 0.6  # of the features' variance by all genes: principal components have about 0.9
 SPATIAL_GROWTH = 5  # two edges reach about 3 times as many vertices as one in a plane, and 5 times in space
-EXPLAINED = 0.6  # of the features' variance: about 0.9 for principal components, and below 0.5 for other features
+FEW_GENES = 100  # a graph of features beside fewer was probably not built from them
 
 
 def has_features(domain: Domain) -> bool:
@@ -23,17 +24,16 @@ def has_features(domain: Domain) -> bool:
 
 
 def has_own_information(domain: Domain, tally: Tally, columns: int) -> bool:
-    """Places have. So have features beside a few genes, unless they are about linear in those, and likewise graphs."""
+    """Places have, and so have features that are far from linear in the log counts."""
     if domain.graph.points is None:
-        near = domain.graph.weights[tally.order[: SAMPLE // 20]]
-        if columns < FEW_GENES or (near @ domain.graph.weights).nnz <= SPATIAL_GROWTH * near.nnz:
-            return True
-    elif not has_features(domain):
+        near = domain.graph.weights[tally.order[: SAMPLE // 10]]
+        return columns < FEW_GENES or bool((near @ domain.graph.weights).nnz <= SPATIAL_GROWTH * near.nnz)
+    if not has_features(domain):
         return True
-    if columns >= FEW_GENES:
-        return bool(tally.source == Depth.WHOLE_MATRIX and tally.molecules < tally.depth.sum() / 2)
-    depth, rows = tally.depth[:SAMPLE, None], tally.order[:SAMPLE]
-    logs = np.log1p(np.nan_to_num(tally.counts[:SAMPLE].toarray()) * np.median(depth) / np.where(depth > 0, depth, 1))
+    counts, depth, rows = tally.counts[:SAMPLE], tally.depth[:SAMPLE, None], tally.order[:SAMPLE]
+    used = np.argsort(-column_totals(counts), kind="stable")[: max(min(MOST_GENES, len(rows) // 2), 1)]
+    logs = np.log1p(np.nan_to_num(counts[:, used].toarray()) * np.median(depth) / np.where(depth > 0, depth, 1))
     genes, features = orthonormal(logs, np.arange(len(rows))), orthonormal(domain.graph.points, rows)
     explained = np.sum((genes.T @ features / len(rows)) ** 2) / max(features.shape[1], 1)
-    return bool(1 - explained > (1 - EXPLAINED) * (1 - genes.shape[1] / len(rows)) + 1e-6)  # the adjusted R²
+    by_chance = genes.shape[1] / len(rows)
+    return bool((explained - by_chance) / (1 - by_chance) < EXPLAINED * len(used) / columns)

@@ -40,12 +40,10 @@ def fit_cell_model(domain: Domain, tally: Tally, columns: int) -> CellMethod:
     mixed, gain = _mixed(model, tally.genes[tally.audited], audited, np.nan_to_num(whole - audited))
     fit = fit_cells(fit_genes(fit, cells), cells)
 
-    states = len(fit.states.shares)
-    log.info(
-        "Model: counts with %d factor(s) and %d state(s), learned from %s of %s columns%s",
-        *(fit.rank, states, f"{len(tally.genes):,}", f"{columns:,}"),
-        " and from neighbours" if by_places else ", which stand in for the geometry",
-    )
+    sources = f"{len(tally.genes):,} columns" + " and from neighbours" * by_places
+    log.info("Model: counts; %d factor(s), %d state(s), learned from %s", fit.rank, len(fit.states.shares), sources)
+    if not by_places:
+        log.info("Neighbours: not used, since the geometry seems to be made from these counts and to share their noise")
     log.info("Depth: %s, %.4g at the median", tally.source, np.median(tally.depth))
     log.info("Held-out gain: %.3f nats per molecule over depth × mean, on %d columns", gain, len(tally.audited))
 
