@@ -50,7 +50,9 @@ class Calibration:
         accuracy = (np.sum(scores.argmax(axis=1) == given) + 2.1) / (len(given) + 3)  # a prior of three labels at 70%
         # Equal counts show that the labels were chosen class by class, and so that no class was missed.
         unseen = (np.sum(counts == 1) + 0.5) / counts.sum() if np.ptp(counts) else 0.0
-        return cls(float(sharpness), float(np.log(accuracy / (1 - accuracy))) * len(given) / (len(given) + 100), float(unseen))
+        return cls(
+            float(sharpness), float(np.log(accuracy / (1 - accuracy))) * len(given) / (len(given) + 100), float(unseen)
+        )
 
 
 def confidence(graph: Graph, estimate: Estimate, calibration: Calibration, chosen: Indices) -> Floats:

@@ -9,7 +9,9 @@ from tightframe_cli.arrays import Floats, Sparse
 from tightframe_cli.graphs.graph import at_edges, with_data
 
 TRACE_WORK = 2**22  # multiplications, beyond which traces are taken from a sample of the rows
-LIGHTER_TAIL = 0.85  # on the skewness in the scan, since a gamma tail is heavier than a count's; fitted on made-up counts
+LIGHTER_TAIL = (
+    0.85  # on the skewness in the scan, since a gamma tail is heavier than a count's; fitted on made-up counts
+)
 NOTABLE = 3.0  # standard deviations; no sum below this can give the scan a small p
 
 
