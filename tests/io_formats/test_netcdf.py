@@ -198,6 +198,15 @@ def test_times_are_dates_where_their_units_allow(units, calendar, second):
     assert read("stations.nc", "stations.nc::temp").names[1] == second
 
 
+def test_records_are_a_table():
+    records = np.rec.fromarrays([LON, LAT, NOISY], names="lon,lat,t")
+    with netCDF4.Dataset(save_netcdf("a.nc", n=("n", ROWS)), "a") as dataset:
+        dataset.createVariable("survey", dataset.createCompoundType(np.dtype(records.dtype.descr), "r"), "n")[:] = (
+            records
+        )
+    assert_array_equal(read("a.nc::survey/lon,lat", "a.nc::survey/t").cells[:, 0], NOISY)
+
+
 def test_what_cannot_be_one_table_is_refused_with_its_cause():
     assert "varies along" in refusal(save_stations(t=("time z station", np.ones((DAYS, 2, N)))), "stations.nc::t")
     assert "repeated" in refusal(save_stations(days=[0, 1, 1]), "stations.nc::temp")

@@ -155,6 +155,14 @@ def test_genes_of_one_name_are_told_apart():
     assert read(save_places(), save_tenx(genes=["A", "A", *GENES[2:]])).names[:3] == ["A-E0", "A-E1", GENES[2]]
 
 
+def test_features_of_several_types_are_named(caplog):
+    save_tenx_folder(packed=False)
+    types = ["Gene Expression"] * 5 + ["Antibody Capture"]
+    Path("filtered/genes.tsv").write_text("".join(f"{g}\t{g}\t{t}\n" for g, t in zip(GENES, types, strict=True)))
+    read(save_places(), "filtered", output="r.h5ad")
+    assert caplog.text.count("Antibody Capture and Gene Expression") == 1
+
+
 def test_a_folder_with_a_file_from_another_run_is_refused():
     save_tenx_folder(packed=False)
     Path("filtered/barcodes.tsv").write_text("\n".join(IDS[:-1]))

@@ -87,9 +87,12 @@ def _defaults(variables: dict[str, cf.Variable], is_result: bool) -> dict[Purpos
 def _table(variable: cf.Variable, variables: list[cf.Variable], request: Request) -> Table:
     source, (axes, places, is_series) = request.source, _placement(variable, variables)
     check_size(variable.stored.size, source)
+    if getattr(variable.stored.dtype, "names", None):
+        return array_table(np.asarray(variable.stored[:]))
     require_memory(250 * (count := math.prod(map(len, places))), f"reading {source}", REMEDY)
     labels: dict[str, Any] = {"names": np.array([variable.name], object), "unit": variable["units"] or None}
     array: Any
+    rows: Indices
     if variable in axes:
         array, rows = _spread(variable, places), np.arange(count)
     else:

@@ -1,6 +1,5 @@
 """Counts as 10x Genomics' Cell Ranger and Space Ranger write them, in HDF5 or as a Matrix Market folder."""
 
-import logging
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import replace
@@ -18,7 +17,7 @@ from tightframe_cli.io.readers.single_cell import cell_contents
 from tightframe_cli.io.sources import open_source
 from tightframe_cli.io.table import Column, Contents, Request, Table
 
-log = logging.getLogger(__name__)
+FEATURES = ("genes", "gene_names", "features/id", "features/name", "features/feature_type")  # in version 2, and in 3
 
 
 def read_tenx(request: Request, stack: ExitStack) -> Contents:
@@ -27,10 +26,7 @@ def read_tenx(request: Request, stack: ExitStack) -> Contents:
 
     def table(key: str) -> Table:
         group = file[key]
-        keys = (
-            ("genes", "gene_names") if "genes" in group else ("features/id", "features/name", "features/feature_type")
-        )
-        features = [read_array(group[each]) for each in keys if each in group]
+        features = [read_array(group[each]) for each in FEATURES if each in group]
         matrix = replace(compressed_matrix(group), by_rows=False)
         return _counts(matrix, read_array(group["barcodes"]), features, request)
 
@@ -48,15 +44,12 @@ def read_tenx_folder(request: Request, stack: ExitStack) -> Contents:
     def opened(*names: str) -> Request:
         paths = [folder / f"{prefix}{name}{packed}" for name in names for packed in ("", ".gz")]
         if len(found := [path for path in paths if path.is_file()]) != 1:
-            raise InputError(
-                f"{folder} needs exactly one {prefix}{' or '.join(names)}, gzipped or not, as 10x writes it"
-            )
+            raise InputError(f"{folder} needs exactly one {prefix}{' or '.join(names)}, gzipped or not")
         return replace(request, source=stack.enter_context(open_source(str(found[0]))))
 
     if "counts" not in memo:
-        lists = [
-            opened(*names).source.path.read_text("utf-8") for names in (["barcodes.tsv"], ["features.tsv", "genes.tsv"])
-        ]
+        files = (opened("barcodes.tsv"), opened("features.tsv", "genes.tsv"))
+        lists = [file.source.path.read_text("utf-8") for file in files]
         barcodes, features = (np.array([line.split("\t") for line in text.splitlines()], object).T for text in lists)
         matrix = read_market(opened("matrix.mtx"), stack).parts[""]().matrix
         memo["counts"] = _counts(matrix, barcodes[0], list(features), request)
@@ -70,10 +63,9 @@ def _counts(matrix: Any, barcodes: Texts, features: list[Texts], request: Reques
             f"{request.source.name} has a matrix of shape {matrix.shape} for {len(features[0]):,} features and "
             f"{len(barcodes):,} barcodes; take all three from one run"
         )
-    if len(features) > 2 and len(types := set(features[2])) > 1 and request.other:
-        log.warning(
-            "%s mixes %s, whose counts all add to a cell's depth", request.source.name, ", ".join(sorted(types))
-        )
+    types = sorted(set(features[2])) if len(features) > 2 else []
+    notes = (f"the features are {' and '.join(types)}, and all add to a cell's depth",) * (len(types) > 1)
     uses = Counter(names := features[:2][-1])
     unique = [name if uses[name] == 1 else f"{name}-{id}" for id, name in zip(features[0], names, strict=True)]
-    return Table(len(barcodes), (), Column.of("barcode", barcodes), matrix.transpose(), np.array(unique, object))
+    index = Column.of("barcode", barcodes)
+    return Table(len(barcodes), (), index, matrix.transpose(), np.array(unique, object), notes=notes)

@@ -75,8 +75,10 @@ def _copy(original: copies.Original, header: ResultHeader, path: Path) -> None:
         write_sparse(_mark(file, "anndata"), "X", csr_array(whole(table.matrix)))
         _add_frame(file, "obs", table.index.texts, table.columns)
         _add_frame(file, "var", table.names, [])
-        if header.geometry and header.geometry.points is not None and header.geometry.points.shape[1] == 2:
-            _add(_room(file, "obsm", "spatial"), "spatial", header.geometry.points[original.order])
+        points = header.geometry.points if header.geometry and not header.geometry.embedded else None
+        if points is not None and points.shape[1] == 2:
+            places = np.where(original.order[:, None] < 0, np.nan, points[original.order])
+            _add(_room(file, "obsm", "spatial"), "spatial", places)
 
 
 def _add_to_obs(file: h5py.File, name: str, arrays: dict[str, Cells], classes: Cells | None) -> None:

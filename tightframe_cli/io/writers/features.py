@@ -70,7 +70,6 @@ def write_features(output: Output, header: ResultHeader, blocks: Iterable[Result
             for ending in (".prj", ".qix", ".sbn", ".sbx"):  # of an older shapefile of this name
                 Path(output.name).with_suffix(ending).unlink(missing_ok=True)
             for part in set(draft.parent.iterdir()) - {draft}:
-                shutil.copyfile(
-                    part, stack.enter_context(atomic_output(str(Path(output.name).with_suffix(part.suffix))))
-                )
+                beside = str(Path(output.name).with_suffix(part.suffix))
+                shutil.copyfile(part, stack.enter_context(atomic_output(beside)))
         shutil.copyfile(draft, output.path)

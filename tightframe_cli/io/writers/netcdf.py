@@ -94,8 +94,8 @@ def _new_fields(dataset: Any, header: ResultHeader, template: Source | None) -> 
         dataset.createDimension("time", header.count)
         are_dates = not re.fullmatch(r"-?[\d.]+", names[0]) or float(names[0]) != header.times[0]
         add("time", ["time"], header.times, axis="T", units=cf.EPOCH * are_dates)
-        title = header.layout.value_name if header.layout else template.selector if template else None
-        names, steps = [title or "estimate"], np.arange(header.count)
+        series = header.layout.value_name if header.layout else template.selector if template else None
+        names, steps = [series or "estimate"], np.arange(header.count)
         dimensions, order = ["time", *places], [axis + 1 for axis in order] + [0]
     fields = []
     for name in map(_legal, names):
