@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from tightframe_cli.arrays import Floats, Sparse
 from tightframe_cli.errors import InputError
+from tightframe_cli.graphs.bridges import bridges
 from tightframe_cli.graphs.graph import Graph, at_edges, renumber, with_data
 from tightframe_cli.graphs.metrics import embed, to_chord, to_distance
 from tightframe_cli.graphs.neighbours import Neighbours, nearest_neighbours, neighbours_within
@@ -20,6 +21,7 @@ CANONICAL_UP_TO = 2**17  # vertices of a given graph; beyond, random probes sway
 PAPER_K = 7
 ADAPTIVE_K = 10
 ADAPTIVE_WIDTH = 0.6  # of the distance to the k-th neighbour, where the weight is then 1/4
+BRIDGED_UP_TO = 3  # coordinates; with more they are features, whose clusters stay apart
 HALF_WEIGHT = np.sqrt(2 * np.log(2))  # the Gaussian weight is 1/2 at this many bandwidths
 SCALES = {
     GraphKind.KNN: set(),
@@ -57,7 +59,11 @@ def build_graph(points: Floats, options: GraphOptions) -> tuple[Graph, GraphOpti
     weights = _undirected(with_data(near.distances, _weights(near, kind, metric, options.bandwidth)))
     order = fast_order(weights, near.local)
     rows = ranked[near.order[order]]
-    return Graph(renumber(weights, order), rows, points.take(rows, axis=0), metric), options
+    graph = Graph(renumber(weights, order), rows, points.take(rows, axis=0), metric)
+    if kind == GraphKind.ADAPTIVE and points.shape[1] <= BRIDGED_UP_TO and graph.components.max():
+        bridged = graph.weights + bridges(coordinates[near.order[order]], graph.components)
+        graph = replace(graph, weights=bridged)
+    return graph, options
 
 
 def graph_from_adjacency(adjacency: sp.coo_array, points: Floats | None = None) -> Graph:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices, Sparse
+from tightframe_cli.denoising.noise.outliers import WEAK
 
 SIZE = 32  # vertices in a patch: enough for a variance to within a quarter
 MOST_PATCHES = 128
@@ -65,15 +66,21 @@ class Patches:
 
 
 def _grow(weights: Sparse, coordinates: Floats | None, centres: Indices, size: int) -> Indices:
-    """Around each centre, the nearest of the vertices a few steps away: by distance, or else by number of steps."""
+    """Around each centre, the nearest of the vertices a few steps away: by distance, or else by number of steps.
+
+    Weak edges are followed only where there are no others.
+    """
     patches = []
     for centre in centres:
         reached = frontier = np.array([centre])
         for _ in range(MOST_STEPS):
-            if len(reached) >= (size if coordinates is None else 1.3 * size) or not len(frontier):
+            if len(reached) >= (size if coordinates is None else 1.3 * size):
                 break
-            around = [weights.indices[weights.indptr[i] : weights.indptr[i + 1]][: 4 * size] for i in frontier]
-            frontier = np.setdiff1d(np.concatenate(around), reached)
+            frontier = np.setdiff1d(_neighbours(weights, frontier, WEAK), reached)
+            if not len(frontier) and len(reached) < size:
+                frontier = np.setdiff1d(_neighbours(weights, reached, 0), reached)
+            if not len(frontier):
+                break
             reached = np.append(reached, frontier)
         if coordinates is not None:
             distances = np.linalg.norm(coordinates[reached] - coordinates[centre], axis=1)
@@ -81,6 +88,12 @@ def _grow(weights: Sparse, coordinates: Floats | None, centres: Indices, size: i
         if len(reached) >= size:
             patches.append(reached[:size])
     return np.array(patches)
+
+
+def _neighbours(weights: Sparse, vertices: Indices, least: float) -> Indices:
+    """Along the edges with at least this share of their vertex's heaviest, and only the first ones of a hub."""
+    rows = (slice(start, min(stop, start + 4 * SIZE)) for start, stop in weights.indptr[vertices[:, None] + [0, 1]])
+    return np.concatenate([weights.indices[row][weights.data[row] >= least * weights.data[row].max()] for row in rows])
 
 
 def _distance_kernels(points: Floats) -> Floats:

@@ -11,6 +11,7 @@ from tightframe_cli.execution import parallel
 EXACT_UP_TO = 600  # points; more are described by their distances to some landmarks
 MOST_LANDMARKS, FEWEST_LANDMARKS = 160, 32
 MOST_DISTANCES = 2**22
+MOST_AXES, UNLIKE = 4, 10  # space and time; the ratio of spreads from which the likelihood may choose to rescale them
 POWERS = (0.75, 1.9)  # of the distance, in a rough and a smooth variogram; landmarks can carry only the last
 EXPONENTS = (0.7, 1, 1.5, 2.2)  # on a variogram's spectrum, which make its prior rougher or smoother
 STRENGTHS = 30  # ratios of signal to noise, for each of those priors
@@ -35,10 +36,12 @@ class Kriging:
         landmarks = np.linspace(0, n - 1, count).round().astype(int)
         if not np.ptp(points[landmarks], axis=0).any():
             return None
-        lengths = np.einsum("ij,ij->i", points, points)
-        squares = np.maximum(lengths[landmarks, None] + lengths - 2 * points[landmarks] @ points.T, 0)
-        squares[np.arange(count), landmarks] = 0
-        bases = parallel.map_all(partial(_modes, squares, landmarks), POWERS if count == n else POWERS[-1:])
+        bases = []
+        for scaled in _scalings(points):
+            lengths = np.einsum("ij,ij->i", scaled, scaled)
+            squares = np.maximum(lengths[landmarks, None] + lengths - 2 * scaled[landmarks] @ scaled.T, 0)
+            squares[np.arange(count), landmarks] = 0
+            bases += parallel.map_all(partial(_modes, squares, landmarks), POWERS if count == n else POWERS[-1:])
         spectra, modes = map(np.array, zip(*bases, strict=True))
         return cls(modes, spectra, _prior_variances(spectra), np.ones(n))
 
@@ -76,6 +79,15 @@ class Kriging:
         deviance = misfits + np.log1p(self.variances).sum(axis=2)[:, None]
         likelihood = np.exp((deviance.min(axis=(0, 2), keepdims=True) - deviance) / 2)
         return np.asarray(likelihood / likelihood.sum(axis=(0, 2), keepdims=True))
+
+
+def _scalings(points: Floats) -> list[Floats]:
+    """The points as they are, and before that with equal spreads if their few axes seem to be in unlike units."""
+    spreads = points.std(axis=0)
+    varied = spreads > 1e-12 * spreads.max()
+    if points.shape[1] > MOST_AXES or spreads.max() < UNLIKE * spreads[varied].min():
+        return [points]
+    return [points[:, varied] / spreads[varied], points]
 
 
 def _prior_variances(spectra: Floats) -> Floats:
