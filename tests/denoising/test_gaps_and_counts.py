@@ -52,8 +52,8 @@ def test_a_component_without_observations_is_reached_by_coordinates_or_left_miss
     points = np.random.default_rng(0).random((90, 2)) + np.repeat([[0, 0], [100, 0], [110, 0]], 30, axis=0)
     values = noisy(np.repeat([20, 50, np.nan], 30), 1)[:, 0]
     margin = 3 if method == "auto" else 1.5  # kriging also hears the far cluster
-    np.testing.assert_allclose(denoise(points, values, method=method).estimate[60:], 50, atol=margin)
-    found = denoise(sp.csr_array(by_rows(graph_of(points))), values, method=method).estimate
+    np.testing.assert_allclose(denoise(points, values, method=method, graph="knn").estimate[60:], 50, atol=margin)
+    found = denoise(sp.csr_array(by_rows(graph_of(points, graph="knn"))), values, method=method).estimate
     np.testing.assert_array_equal(np.isnan(found), np.isnan(values))
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from tightframe_cli.errors import InputError
-from tightframe_cli.graphs import scan
+from tightframe_cli.graphs import bridges, scan
 from tightframe_cli.graphs.build import build_graph
 from tightframe_cli.graphs.graph import laplacian
 from tightframe_cli.graphs.neighbours import nearest_neighbours
@@ -33,7 +33,32 @@ def dense_weights(distances, kind, k):
 def test_a_graph_is_as_defined(kind, n, dimension, k, seed):
     points = np.random.default_rng(seed).normal(size=(n, dimension))
     expected = dense_weights(cdist(points, points), kind, k)
-    np.testing.assert_allclose(by_rows(graph_of(points, graph=kind, k=k)), expected, atol=1e-12)
+    weights, parts = by_rows(graph_of(points, graph=kind, k=k)), sp.csgraph.connected_components(expected > 0)[1]
+    if kind == "adaptive" and dimension <= 3:
+        assert sp.csgraph.connected_components(weights > 0)[0] == 1
+        weights[(parts[:, None] != parts) & (weights == bridges.WEIGHT)] = 0
+    np.testing.assert_allclose(weights, expected, atol=1e-12)
+
+
+def test_lines_are_joined_like_the_rails_of_a_ladder():
+    line, depth = np.indices((7, 200)).reshape(2, -1)
+    edges = sp.coo_array(by_rows(graph_of(np.c_[1000.0 * line, depth])))
+    start, end = (ends[line[edges.row] != line[edges.col]] for ends in edges.coords)
+    assert abs(depth[start] - depth[end]).max() < 20
+    assert np.mean(abs(line[start] - line[end]) == 1) > 0.6
+    assert len(set(zip(line[start], depth[start] // 20, strict=True))) == 7 * 10
+    assert np.bincount(start).max() <= 6
+
+
+@pytest.mark.parametrize("given", ["points", "a grid", "a network"])
+def test_vertices_do_not_depend_on_the_order_of_the_rows(given):
+    geometry = np.indices((40, 40)).reshape(2, -1).T if given == "a grid" else roll(1600)[0]
+    shuffle = np.random.default_rng(0).permutation(1600)
+    shuffled = geometry[shuffle]
+    if given == "a network":
+        geometry = sp.csr_array(by_rows(graph_of(geometry)))
+        shuffled = geometry[shuffle][:, shuffle]
+    np.testing.assert_array_equal(shuffle[graph_of(shuffled).order], graph_of(geometry).order)
 
 
 @pytest.mark.parametrize("kind", ["wknn", "weps"])

@@ -26,8 +26,8 @@ PROFILE_STEP = 0.5  # the step in log σ that the profile's filter does not cros
 CAUTION = 1.12  # on a fitted profile: too low a level lets noise through, and too high a one only smooths a little more
 TRUSTED = 0.06  # degrees of freedom per reading, up to which an estimate's residuals show the noise
 FEWEST_PEAKS, LARGEST_PEAK = 3, 1000  # outliers that may be the signal's peaks: how many, and up to how many σ
-LITTLE_GAIN = 0.35, 0.5  # degrees of freedom per reading, between which an estimate stops gaining much
-FAINT = 0.05, 0.1  # shares of the variance, below which the noise may be the signal's own detail
+LITTLE_GAIN = 0.3, 0.4  # degrees of freedom per reading, between which an estimate stops gaining much
+FAINT = 0.07, 0.12  # shares of the variance, below which the noise may be the signal's own detail
 SKEW = 0.35  # counts; added to σ, it makes 5σ about as rare for Poisson noise as it is for Gaussian
 
 

@@ -23,6 +23,7 @@ JUMP = 8  # times the usual step between unequal neighbours
 STEEP = 0.8, 0.9  # the patches' σ over the contrasts', between which the contrasts are held to have seen a slope
 SHOULDER = 1.02, 1.06  # where noise begins to show heavy tails, and so needs its plain σ, which the patches have
 HEAVY = 1.06, 1.12, 1.5  # their σ over the robust one: where it confirms that, and the most that is believed
+CHANCE = 0.3  # about the standard error of a patch's log variance where there is only noise
 ODD = 3.0  # standard errors from the median, beyond which a patch has another noise level
 UNEVEN = 0.05  # the share of such patches from which the noise may be uneven
 MANY, RESOLVED, AGREED = 10, 0.6, 1.5  # patches; their log variances' standard error; the ratio of σ's quartiles
@@ -167,7 +168,8 @@ def _surveyed(sigma: float, step: float, shoulder: float, variances: Floats, err
     typical = float(np.sqrt(np.median(variances[varied])))
     odd = abs(np.log(np.maximum(variances / typical**2, 1e-300))) > ODD * errors
     heavy = np.interp(shoulder, SHOULDER, (0, 1)) * np.interp(typical, HEAVY[:2], (0, 1))
-    factor = float(np.interp(typical, STEEP, (typical, 1)) + heavy * (min(typical, HEAVY[2]) - 1))
+    at_most = float(np.median((np.sqrt(variances) * np.exp((errors - CHANCE) / 2))[varied]))
+    factor = float(np.interp(at_most, STEEP, (at_most, 1)) + heavy * (min(typical, HEAVY[2]) - 1))
     uneven = odd.sum() >= max(2, UNEVEN * len(odd))
     low, high = np.sqrt(np.quantile(variances, [0.25, 0.75]))
     certain = len(errors) >= MANY and np.median(errors) < RESOLVED and high < AGREED * low
