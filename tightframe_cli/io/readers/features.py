@@ -69,8 +69,8 @@ def _geometry(wkb: Any, crs: str | None) -> Geometry:
     geometry = georeferenced(shapely.bounds(shapely.centroid(shapes))[:, :2], crs)
     if (dimension := shapely.get_dimensions(shapes).max()) < 1:
         return geometry
-    pairs = shapely.STRtree(shapes).query(shapes, predicate="intersects").T
-    adjacency = undirected(pairs[pairs[:, 0] < pairs[:, 1]], len(shapes))
+    first, second = shapely.STRtree(shapes).query(shapes, predicate="intersects")
+    adjacency = undirected(first[first < second], second[first < second], len(shapes))
     if not adjacency.nnz:
         log.info("Shapes: none touches another, so their centroids are taken as points")
     return replace(geometry, adjacency=adjacency if adjacency.nnz else None, shapes=shapes if dimension == 2 else None)

@@ -9,18 +9,20 @@ from tightframe_cli.arrays import Floats, Indices
 from tightframe_cli.geometry import Geometry, Rows
 
 
-def undirected(pairs: Indices, count: int) -> coo_array:
+def undirected(first: Indices, second: Indices, count: int) -> coo_array:
     """Weight 1 in both directions, however often a pair comes. A row number out of range is an error."""
-    codes = np.sort(np.ravel_multi_index((np.minimum(*pairs.T), np.maximum(*pairs.T)), (count, count)))
-    first, second = np.divmod(codes[np.diff(codes, prepend=-1) > 0], count)  # ten times as quick as np.unique
-    return coo_array((np.ones(2 * len(first)), (np.r_[first, second], np.r_[second, first])), shape=(count, count))
+    codes = np.ravel_multi_index((np.minimum(first, second), np.maximum(first, second)), (count, count))
+    codes.sort()
+    codes = np.delete(codes, np.flatnonzero(codes[1:] == codes[:-1]))  # ten times as quick as np.unique
+    ends = [end.astype(np.int32 if count < 2**31 else np.int64) for end in np.divmod(codes, count)]
+    return coo_array((np.ones(2 * len(codes)), (np.hstack(ends), np.hstack(ends[::-1]))), shape=(count, count))
 
 
 def mesh_geometry(points: Floats, faces: Sequence[Indices]) -> Geometry:
     """The graph of the faces' sides. Each array of `faces` has those with one number of corners."""
-    rows, faces = Rows(len(points)), [each.astype(np.int64) for each in faces if each.size]
-    sides = [np.stack([each, np.roll(each, 1, axis=1)], axis=-1).reshape(-1, 2) for each in faces]
-    fans = [each[:, [0, corner - 1, corner]] for each in faces for corner in range(2, each.shape[1])]
-    adjacency = undirected(np.concatenate(sides), rows.count) if sides else None
-    axes, triangles = tuple("xyz"[: points.shape[1]]), np.concatenate(fans) if fans else None
-    return Geometry(rows, points.astype(np.float64), adjacency, axes=axes, shapes=triangles)
+    rows, corners = Rows(len(points)), [np.ascontiguousarray(each.T) for each in faces if each.size]
+    ends = ([each.ravel() for each in corners], [np.roll(each, 1, axis=0).ravel() for each in corners])
+    adjacency = undirected(np.hstack(ends[0]), np.hstack(ends[1]), rows.count) if corners else None
+    fans = [each[[0, corner - 1, corner]] for each in corners for corner in range(2, len(each))]
+    axes, triangles = tuple("xyz"[: points.shape[1]]), np.hstack(fans).T if fans else None
+    return Geometry(rows, points.astype(np.float64, copy=False), adjacency, axes=axes, shapes=triangles)
