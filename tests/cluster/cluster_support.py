@@ -81,3 +81,19 @@ class Cluster:
             process = subprocess.Popen(command, cwd=self.folder, env=ENVIRONMENT | (env or {}), stdout=log, stderr=log)
         self.processes.append(process)
         return process
+
+
+def write_shared_inputs(tool, kind):
+    """Columns that the default models together, or (`mixed`) that differ in their noise. Returns the arguments."""
+    random = np.random.default_rng(0)
+    points = random.random((12 if kind == "series" else 150, 2))
+    if kind == "series":
+        values = points @ random.normal(size=(2, 5000)).cumsum(axis=1) + 0.3 * random.normal(size=(12, 5000))
+        values[random.random(values.shape) < 0.2] = np.nan
+    elif kind == "cells":
+        values = random.poisson(random.gamma(0.7, 2, (2, 300))[(points[:, 0] > 0.5).astype(int)])
+    else:
+        values = np.sin(5 * points[:, [0, 1, 0]]) + 0.2 * random.normal(size=(150, 3))
+        values[:, 0], values[9, 1], values[:, 2] = random.poisson(np.exp(values[:, 0])), 50, np.nan
+    files = tool.write(f"{kind}-points.h5", points=points), tool.write(f"{kind}.h5", values=values)
+    return "denoise", *files, "--errors", *["--separate"] * (kind == "mixed")

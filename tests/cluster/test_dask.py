@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from cluster_support import Cluster, assert_same_result, wait_until, write_inputs
+from cluster_support import Cluster, assert_same_result, wait_until, write_inputs, write_shared_inputs
 from support import Tool
 
 from tightframe_cli import __version__
@@ -95,6 +95,15 @@ def test_classify_through_a_scheduler_file(job, scheduler):
     job("classify", "points.h5", "labels.h5", "--scheduler", scheduler.file, "-o", "dask.h5")
     assert_same_result(job.folder / "dask.h5", job.folder / "classes.h5")
     assert any(seen(scheduler, worker) for worker in workers)
+
+
+@pytest.mark.parametrize("kind", ["series", "cells", "mixed"])
+def test_the_default_gives_the_local_result(tool, scheduler, kind):
+    with_workers(scheduler, 2)
+    job = write_shared_inputs(tool, kind)
+    tool(*job, "-o", "local.h5")
+    tool(*job, "--scheduler", scheduler.address, "-o", "dask.h5")
+    assert_same_result(tool.folder / "dask.h5", tool.folder / "local.h5")
 
 
 def test_items_are_drawn_as_needed_and_a_mistake_stays_an_input_error(scheduler):

@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from cluster_support import assert_same_result, write_inputs
+from cluster_support import assert_same_result, write_inputs, write_shared_inputs
 from support import Tool
 
 from tightframe_cli.api.job import spans
@@ -78,6 +78,14 @@ def test_classes_and_a_single_signal_merge_to_the_whole_result(tool, command, va
     tool.write("flat.h5", values=write_inputs(tool, signals=1)[:, 0])
     tool("merge", *run_shards(tool, 2, command, "points.h5", values), "-o", "merged.h5")
     tool(command, "points.h5", values, "-o", "whole.h5")
+    assert_same_result(tool.folder / "merged.h5", tool.folder / "whole.h5")
+
+
+@pytest.mark.parametrize("kind", ["series", "cells", "mixed"])
+def test_the_default_gives_the_same_result_in_shards_and_on_any_threads(tool, kind):
+    job = write_shared_inputs(tool, kind)
+    tool("merge", *run_shards(tool, 3, *job, "--threads", 1), "-o", "merged.h5")
+    tool(*job, "--threads", 2, "-o", "whole.h5")
     assert_same_result(tool.folder / "merged.h5", tool.folder / "whole.h5")
 
 

@@ -96,6 +96,17 @@ def test_a_job_too_large_for_memory_is_refused(tool, options):
     assert "of memory" in message or "limited to" in message
 
 
+def test_redirected_output_is_utf_8_whatever_the_locale(tool):
+    done = tool("denoise", "p.h5", "v.h5", "-o", "r.h5", env={"PYTHONIOENCODING": "cp1252"})
+    assert "σ = " in done.stderr
+    assert "‖Ψ‖" in tool("denoise", "--help", env={"PYTHONIOENCODING": "cp1252"}).stdout.decode()
+
+
+def test_a_missing_argument_is_named(tool):
+    assert "GEOMETRY" in tool.refuses("denoise")
+    assert "VALUES" in tool.refuses("denoise", "p.h5")
+
+
 def test_a_terminal_gets_progress_bars_but_no_hdf5(tool):
     def on_a_terminal(line):
         ours, theirs = pty.openpty()
