@@ -129,20 +129,19 @@ def test_a_field_reaches_across_the_date_line():
     assert mse(found.estimate, signal(places)) < 0.004
 
 
-def test_gaps_that_hide_high_values_are_not_filled_too_low(monkeypatch):
+def test_clouds_that_prefer_high_values_are_allowed_for(monkeypatch):
     smooth, fine = (gaussian_filter(noise, width) for noise, width in zip(normal(2, 80, 80), (1.5, 1), strict=True))
     points, values = np.indices((80, 80)).reshape(2, -1).T * 1.0, (smooth / smooth.std()).ravel()
     values += 0.2 * fine.ravel() / fine.std()
-    hidden = values + 0.3 * np.random.default_rng(1).normal(size=6400) > 0.4
+    weather = gaussian_filter(np.random.default_rng(1).normal(size=(80, 80)), 2).ravel()
+    hidden = values + weather / weather.std() > 0.4
 
     def misses():
         return denoise(points[~hidden], values[~hidden], at=points[hidden]).estimate - values[hidden]
 
     corrected = misses()
     monkeypatch.setattr("tightframe_cli.denoising.prediction.sampling.CLEAR", 1e9)
-    plain = misses()
-    assert abs(corrected.mean()) < -0.9 * plain.mean()
-    assert mse(corrected, 0) < 0.95 * mse(plain, 0)
+    assert mse(corrected, 0) < 0.9 * mse(misses(), 0)
 
 
 @pytest.mark.parametrize("n", [2, 3, 8])

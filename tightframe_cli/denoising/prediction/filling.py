@@ -1,26 +1,21 @@
 """Filling along the edges of a graph."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.sparse as sp
 
 from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
 from tightframe_cli.denoising.adaptive.smoother import cap_degrees
 from tightframe_cli.denoising.prediction.fills import Z95, Fills
+from tightframe_cli.denoising.prediction.harmonic import Gaps
 from tightframe_cli.denoising.prediction.neighbouring import WIDE, steps_from
 from tightframe_cli.denoising.prediction.readings import Readings
-from tightframe_cli.denoising.prediction.solvers import conjugate_gradients, factorised
 from tightframe_cli.graphs.cells import cells_around
-from tightframe_cli.graphs.graph import at_edges, with_data
+from tightframe_cli.graphs.graph import at_edges
 
-TENSION = 0.2  # the weight of slope beside curvature, lest the noise in a slope be carried across a wide gap
 RIM = 7  # steps into the readings around a wide hole
 STIFFEST = 10.0  # λ on the rim. It was fitted, with the next, on holes in slopes and in waves
 STIFFER = 10.0  # times as much for one candidate: a slope has no curvature, so it bears far more smoothing
-WIDEST_FRONT = 2000  # gaps at one distance from the readings, up to which a system is factorised
-SHARPENINGS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,19 +56,19 @@ class AlongEdges:
     def __call__(self, known: Mask, targets: Indices) -> Fills:
         readings, sources, n = self.readings, self.readings.vertices[known], self.weights.shape[0]
         steps, probed = steps_from(self.weights, sources), slice(0 if known.all() else None)
-        squares = readings.weights * (readings.values - readings.clean) ** 2
+        squares = readings.weights * (readings.values - readings.clean) ** 2 * readings.variance.any()  # for error bars
         given, runs, local = (
             _at_vertices(np.column_stack(columns)[known], sources, n)
             for columns in (
                 [readings.values, readings.probes[:, probed]],
                 [readings.clean, readings.responses[:, probed]],
-                [readings.values, squares, readings.variance, readings.roughness, 1 / readings.weights],
+                [readings.values, squares, readings.variance, readings.roughness, 1 / readings.weights - 1],
             )
         )
-        gaps = Gaps.of(self.weights, steps, np.zeros(n))
+        gaps = Gaps.of(self.weights, steps, np.zeros(n), targets)
         raw, residuals, floor, roughness, noisiness = gaps.flattest(local, local)[targets].T
         if (pulls := self._pulls(steps)).any():
-            gaps = Gaps.of(self.weights, steps, pulls)
+            gaps = Gaps.of(self.weights, steps, pulls, targets)
         flattest = gaps.flattest(runs, given)
         stiff = replace(gaps, pulls=gaps.pulls / STIFFER).flattest(runs, given) if pulls.any() else flattest
         start = np.where(steps[:, None] == 0, runs, flattest)  # the clean values know best where a jump is
@@ -84,7 +79,7 @@ class AlongEdges:
             np.where(np.isfinite(reach), np.vstack([raw, stack[:, 0]]), np.nan),
             np.concatenate([0 * stack[:1, 1:], stack[:, 1:]]),
             abs(np.array([np.full(len(reach), usual[1]), residuals, usual[3] * growth, roughness * growth])),
-            abs(noisiness),
+            abs(1 + noisiness),
             abs(floor),
             np.full((2, len(targets)), Z95),
             reach,
@@ -100,62 +95,6 @@ class AlongEdges:
         if not deep.size or not self.stiffness:
             return np.zeros(len(steps))
         return np.asarray(((steps == 0) & np.isfinite(steps_from(self.weights, deep, WIDE + RIM))) / self.stiffness)
-
-
-@dataclass(frozen=True, eq=False)
-class Gaps:
-    """The vertices to fill. Each fill takes values (n, s), and returns a copy with new ones there."""
-
-    free: Indices
-    touched: Indices  # those, followed by their other neighbours
-    edges: Sparse  # (touched, n) weights
-    pulls: Floats  # (free,) how strongly each is drawn to a given value
-    solve: Callable[[Sparse, Floats], Floats]
-
-    @classmethod
-    def of(cls, weights: Sparse, steps: Floats, pulls: Floats) -> "Gaps":
-        """From each vertex's number of steps to the nearest reading. A reading with a pull is free too.
-
-        The vertices at one such distance separate the others. Where they are few, a factorisation stays sparse. Where
-        they are many, the holes are shallow for their size, and conjugate gradients are quick.
-        """
-        is_free = ((steps > 0) & np.isfinite(steps)) | (pulls > 0)
-        free = np.flatnonzero(is_free)
-        touched = np.append(free, np.flatnonzero(~is_free & (weights @ is_free > 0)))
-        narrow = np.bincount(steps[free].astype(int)).max(initial=0) <= WIDEST_FRONT
-        return cls(free, touched, weights[touched], pulls[free], factorised if narrow else conjugate_gradients)
-
-    def flattest(self, values: Floats, given: Floats, weakening: Floats | float = 1.0) -> Floats:
-        """The fill with the least slope: harmonic in the gaps, and Tikhonov's smoother where there are pulls."""
-        rows = self._laplacian(self.edges.data / weakening)[: len(self.free)]
-        gradient = rows @ values + self.pulls[:, None] * (values[self.free] - given[self.free])
-        return self._moved(values, rows[:, self.free] + sp.diags_array(self.pulls), gradient)
-
-    def straightest(self, flattest: Floats) -> Floats:
-        """A spline in tension (Smith and Wessel 1990). At the flattest fill, only the curvature has a gradient."""
-        curvature = self._laplacian(self.edges.data / at_edges(self.edges, self.edges.sum(axis=1)))
-        slope = self._laplacian(self.edges.data)[: len(self.free), self.free] + sp.diags_array(self.pulls)
-        moved = curvature[:, self.free]
-        return self._moved(flattest, moved.T @ moved + TENSION * slope, moved.T @ (curvature @ flattest))
-
-    def sharpest(self, values: Floats, given: Floats) -> Floats:
-        """Rounds of Perona and Malik's (1990) weights, which weaken an edge across which column 0 steps."""
-        for _ in range(SHARPENINGS):
-            squares = (at_edges(self.edges, values[self.touched, 0]) - values[self.edges.indices, 0]) ** 2
-            usual = squares.sum() / max(1, len(squares)) + 1e-20
-            values = self.flattest(values, given, 1 + squares / (4 * usual))
-        return values
-
-    def _laplacian(self, data: Floats) -> Sparse:
-        edges = with_data(self.edges, data)
-        return sp.csr_array((edges.sum(axis=1), self.touched, np.arange(len(self.touched) + 1)), edges.shape) - edges
-
-    def _moved(self, values: Floats, hessian: Sparse, gradient: Floats) -> Floats:
-        """Move the free values to where a quadratic with this Hessian and this gradient is least."""
-        moved = values.copy()
-        if len(self.free):
-            moved[self.free] -= self.solve(hessian, gradient)
-        return moved
 
 
 def _at_vertices(values: Floats, vertices: Indices, n: int) -> Floats:

@@ -12,6 +12,7 @@ from tightframe_cli.denoising.prediction.readings import Readings
 FOLDS = 10
 ALL_FOLDS_UP_TO = 400  # readings; with more, fewer folds give enough predictions
 HOLE_RATIO = 8  # between the readings in holes of one size and the next
+MOST_HOLES = 40  # of a size, in each fold
 IN_HOLES = 0.15  # of the readings, in each fold
 
 
@@ -53,7 +54,7 @@ def folds(filler: Filler, n: int, effort: Effort, seed: int) -> list[tuple[Mask,
         singles = shuffled[fold::FOLDS][: effort.tests // count]
         known, worth = np.ones(n, bool), np.zeros(n)
         for region, turn in zip(regions, turns, strict=True):
-            holes = max(1, round(IN_HOLES / len(sizes) * len(turn)))
+            holes = np.clip(round(IN_HOLES / len(sizes) * len(turn)), 1, MOST_HOLES)
             hidden = np.isin(region, turn[fold * holes : (fold + 1) * holes])
             if hidden.mean() < 1 / (2 + len(sizes)):
                 rows = rng.permutation(np.flatnonzero(hidden))[: min(n, effort.tests) // (count * len(sizes))]

@@ -1,7 +1,6 @@
 """Solving sparse positive definite systems, for several right-hand sides at once."""
 
 import logging
-from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,7 +10,7 @@ from tightframe_cli.arrays import Floats, Sparse
 log = logging.getLogger(__name__)
 
 MOST_STEPS = 3000  # of conjugate gradients
-TOLERANCE = 1e-6  # of their residual, relative to the first
+TOLERANCE = 1e-5  # of their residual, relative to the first
 
 
 def factorised(matrix: Sparse, sides: Floats) -> Floats:
@@ -22,24 +21,11 @@ def factorised(matrix: Sparse, sides: Floats) -> Floats:
 
 
 def conjugate_gradients(matrix: Sparse, sides: Floats) -> Floats:
-    """Solve for all columns at once, with the diagonal as the preconditioner."""
-    matrix, diagonal = matrix.tocsr(), matrix.diagonal()[:, None] + 1e-200
-    solution, residual, direction = np.zeros_like(sides), sides.copy(), sides / diagonal
-    dot = partial(np.einsum, "ij,ij->j")
-    energy = dot(residual, direction)
-    goal = TOLERANCE**2 * energy
-    for _ in range(MOST_STEPS):
-        if (energy <= goal).all():
-            return solution
-        image = matrix @ direction
-        length = energy / (dot(direction, image) + 1e-300)
-        solution += length * direction
-        residual -= length * image
-        scaled = residual / diagonal
-        energy, last = dot(residual, scaled), energy
-        direction *= energy / (last + 1e-300)
-        direction += scaled
-    log.warning(
-        "The fill of %s gaps did not converge in %s steps, so wide holes may be off", f"{len(sides):,}", MOST_STEPS
-    )
-    return solution
+    """With the diagonal as the preconditioner."""
+    from scipy.sparse.linalg import cg
+
+    matrix, jacobi = matrix.tocsr(), sp.diags_array(1 / (matrix.diagonal() + 1e-200))
+    found = [cg(matrix, side, rtol=TOLERANCE, maxiter=MOST_STEPS, M=jacobi) for side in np.ascontiguousarray(sides.T)]
+    if any(failed for _, failed in found):
+        log.warning("The fill of the gaps did not converge in %d steps, so wide holes may be off", MOST_STEPS)
+    return np.column_stack([solution for solution, _ in found])
