@@ -42,9 +42,16 @@ def test_every_third_tree_comes_from_the_coordinates():
 
 def test_components_and_clusters_are_folders():
     rng = np.random.default_rng(0)
-    graph = cloud(rng.normal(size=(120, 2)) + np.repeat([[0, 0], [50, 0], [900, 0]], 40, axis=0))
+    graph = cloud(rng.normal(size=(120, 4)) + np.repeat([0, 50, 900], 40)[:, None])  # too many dimensions for bridges
     group = graph.order // 40
     expected = {frozenset(np.flatnonzero(members).tolist()) for members in (group == 0, group == 1, group < 2)}
+    for tree in random_forest(graph, 2, seed=0):
+        assert expected <= folder_sets(tree)
+
+
+def test_bridged_clumps_are_folders():
+    graph = cloud(np.random.default_rng(0).normal(size=(120, 2)) + np.repeat([0, 50, 900], 40)[:, None])
+    expected = {frozenset(np.flatnonzero(graph.order // 40 == group).tolist()) for group in range(3)}
     for tree in random_forest(graph, 2, seed=0):
         assert expected <= folder_sets(tree)
 
