@@ -17,6 +17,7 @@ from tightframe_cli.denoising.observations import Signals
 from tightframe_cli.execution import parallel
 
 BLOCK_VALUES = 2**21
+MOST_STORED, STORED_PER_CELL = 2**24, 160  # the larger bounds the counts that are held, and with them the memory
 AUDITED_GENES, AUDITED_VALUES = 256, 2**21  # the most on which the held-out molecules are scored; chosen for speed
 
 
@@ -47,6 +48,7 @@ class _Margins:
 
     by_row: Floats
     by_column: Floats
+    stored: Indices  # entries per column
     gaps: sp.csc_array
     towering: sp.csc_array  # the counts that dwarf all others in their column
     whole: bool
@@ -56,7 +58,9 @@ class _Margins:
         is_gap, towers = np.isnan(block.data), towering(block)
         counts = with_values(block, np.where(is_gap | towers, 0, block.data))
         by_row, by_column = (counts.sum(axis=axis, dtype=float) for axis in (1, 0))
-        return cls(by_row, by_column, only(block, is_gap), only(block, towers), is_whole(block.data))
+        return cls(
+            by_row, by_column, np.diff(block.indptr), only(block, is_gap), only(block, towers), is_whole(block.data)
+        )
 
 
 def tally(signals: Signals, domain: Domain) -> Tally:
@@ -86,10 +90,12 @@ def tally(signals: Signals, domain: Domain) -> Tally:
     sample = min(signals.count, AUDITED_GENES, max(AUDITED_VALUES // n, AUDITED_GENES // 8))
     audited = np.argsort(totals, kind="stable")[((np.arange(sample) + 0.5) * signals.count / sample).astype(int)]
     genes = np.arange(signals.count)
-    if signals.count > INFORMATIVE_GENES:
+    stored, room = np.concatenate([part.stored for part in parts]), max(MOST_STORED, STORED_PER_CELL * n)
+    if signals.count > INFORMATIVE_GENES or stored.sum() > room:
         variation = excess(np.concatenate(list(blocks.map(second_pass))), totals, depth.sum())
         variation[audited] = np.inf
-        genes = np.sort(np.argsort(-variation, kind="stable")[:INFORMATIVE_GENES])
+        ranked = np.argsort(-variation, kind="stable")[:INFORMATIVE_GENES]
+        genes = np.sort(ranked[: max(np.count_nonzero(stored[ranked].cumsum() <= room), sample)])
 
     def chosen(block: sp.csc_array, columns: slice) -> sp.csc_array:
         return block[:, genes[(genes >= columns.start) & (genes < columns.stop)] - columns.start]
