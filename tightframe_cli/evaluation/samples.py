@@ -182,5 +182,5 @@ MAKERS = {
     "soil": Maker(soil, "sites", 150, 2, 5e3),
     "disease": Maker(disease, "districts", 200, 2, 1e4),
     "cells": Maker(cells, "cells", 1000, 3 * len(MARKERS), 1.5e4),
-    "clouds": Maker(clouds, "cells", 3072, 12, 5e3),
+    "clouds": Maker(clouds, "cells", 1728, 12, 5e3),
 }

@@ -116,10 +116,8 @@ def _rate_unit(name: str, columns: Columns, rates: Floats) -> tuple[int, str]:
     """Small rates are given per 1,000 or per 100,000, as is usual for births and diseases."""
     mean = np.nansum(rates) / len(rates)
     per = 1 if mean >= 0.05 else 1000 if mean >= 0.002 else 100_000
-    return (
-        per,
-        f"{describe_column(name, replace(columns, unit=None))} per {f'{per:,}' if per > 1 else 'unit of exposure'}",
-    )
+    counted = describe_column(name, replace(columns, unit=None))
+    return per, f"{counted} per {per:,}" if per > 1 else f"{counted} per unit of exposure"
 
 
 def _shows_rates(result: dict[str, Floats], shown: Shown) -> bool:
