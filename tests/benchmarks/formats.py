@@ -19,17 +19,24 @@ import os, sys
 from tightframe_cli.io.inputs import match_rows, open_columns, read_geometry
 from tightframe_cli.io.model import ResultBlock, ResultHeader
 from tightframe_cli.io.results import output_format, write_result
-from tightframe_cli.io.sources import open_source
+from tightframe_cli.io.sources import open_inputs
 from tightframe_cli.io.options import InputOptions
 
-with open_source(sys.argv[1]) as first, open_source(sys.argv[2]) as second:
+with open_inputs(*sys.argv[1:3]) as (first, second):
     rows = read_geometry(first, InputOptions(), second).rows
     with open_columns(second, "values", InputOptions(), rows) as columns:
         columns, _ = match_rows(rows, columns)
-        header = ResultHeader(columns.rows, 1, {}, "", columns.names, columns.flat)
-        blocks = [ResultBlock(columns.read(slice(0, 1)))]
+        kept = {name: getattr(columns, name) for name in ("names", "flat", "layout", "taken")}
+        header = ResultHeader(columns.rows, columns.count, {}, "", **kept)
+        blocks = [ResultBlock(columns.read(slice(0, columns.count)))]
         write_result(sys.argv[3], output_format(sys.argv[3], None), header, blocks, second)
 os._exit(0)
+"""
+PIVOT = """
+import os, time, pandas
+start = time.perf_counter()
+pandas.read_csv("long.csv", parse_dates=["time"]).pivot(index="station", columns="time", values="v")
+print(time.perf_counter() - start, file=open("pivot.txt", "a"))
 """
 PANDAS = """
 import time, numpy
@@ -48,6 +55,9 @@ JOBS = {
     "edge list (3 edges a row) to HDF5": ("edges.csv", "a.h5", "r.h5"),
     "Matrix Market (3 edges a row) to HDF5": ("a.mtx", "a.h5", "r.h5"),
     "MATLAB to HDF5": ("a.mat::P", "a.mat::v", "r.h5"),
+    "long CSV (100 stations) to HDF5": ("stations.csv", "long.csv", "r.h5"),
+    "long CSV to long CSV": ("stations.csv", "long.csv", "r.csv"),
+    "Parquet to Parquet": ("a.parquet::x,y,z", "a.parquet::v", "r.parquet"),
     "HDF5 to CSV": ("a.h5", "a.h5", "r.csv"),
     ".npz to .npy": ("a.npz", "a.npz", "r.npy"),
     "AnnData to AnnData": ("a.h5ad::obsm/X_pca", "a.h5ad::X", "r.h5ad"),
@@ -63,6 +73,11 @@ def save_inputs(count):
     scipy.io.savemat("a.mat", {"P": points, "v": values})
     table = pd.DataFrame(np.column_stack([points, values]), columns=list("xyzv"))
     table.to_csv("a.csv", index=False)
+    table.to_parquet("a.parquet")
+    stations = table[["x", "y"]][:100].assign(station=[f"S{number}" for number in range(100)])
+    stations.to_csv("stations.csv", index=False)
+    times = pd.DataFrame({"time": pd.date_range("2020", periods=count // 100, freq="h")})
+    stations[["station"]].merge(times, how="cross").assign(v=values.round(2)).to_csv("long.csv", index=False)
     lines = Path("a.csv").read_text().splitlines()
     Path("ids.csv").write_text("".join(f"{f'S{row}' if row else 'id'},{line}\n" for row, line in enumerate(lines)))
     ends = np.repeat(np.arange(count), 3), rng.integers(count, size=3 * count)
@@ -85,6 +100,7 @@ def of_formats():
         for name, files in JOBS.items():
             seconds[name].append(python(JOB, *files).seconds)
     python(PANDAS)
+    python(PIVOT)
     importing, reading, writing = np.loadtxt("seconds.txt", ndmin=2).min(axis=0)
 
     header("Files", "500 rows", "1,000,000 rows")
@@ -94,6 +110,11 @@ def of_formats():
     for title, name, peer in (
         ("Reading, beside `read_csv`", "CSV to HDF5", reading),
         ("The same, with pandas' import", "CSV to HDF5", importing + reading),
+        (
+            "A long table, beside `read_csv` and `pivot`",
+            "long CSV (100 stations) to HDF5",
+            np.loadtxt("pivot.txt").min(),
+        ),
         ("Writing, beside `to_csv`", "HDF5 to CSV", writing),
     ):
         added = seconds[name][1] - seconds["HDF5 to HDF5"][1]

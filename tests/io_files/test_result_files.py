@@ -19,7 +19,7 @@ from tightframe_cli.fingerprints import column_digests, fingerprint
 from tightframe_cli.geometry import Rows
 from tightframe_cli.io import formulas
 from tightframe_cli.io.inputs import open_columns
-from tightframe_cli.io.model import ResultHeader
+from tightframe_cli.io.model import ResultBlock, ResultHeader
 from tightframe_cli.io.options import Format, InputOptions
 from tightframe_cli.io.results import open_result, output_format, write_result
 from tightframe_cli.io.sources import open_source
@@ -196,3 +196,14 @@ def test_a_ply_copy_changes_only_what_was_estimated(how):
     assert_array_equal(copy["vertex"]["blue"], vertices["blue"])
     assert_array_equal(list(copy["face"]["vertex_indices"]), list(original["face"]["vertex_indices"]))
     assert (copy.text, copy.comments[0]) == (original.text, "a test grid")
+
+
+@pytest.mark.parametrize("name", ["r.h5", "r.csv", "r.parquet"])
+def test_a_field_that_only_some_blocks_have(name):
+    header = ResultHeader(Rows(2), 2, {}, "frame", texts("a", "b"), shown=("error", "outliers"))
+    full = ResultBlock(np.ones((2, 1)), np.ones(1), error=np.full((2, 1), 0.5), outliers=np.ones((2, 1), bool))
+    write_result(name, output_format(name, None), header, [ResultBlock(np.ones((2, 1))), full])
+    with open_source(name) as source, open_columns(source, "estimate", InputOptions(), None) as columns:
+        assert list(columns.names) == ["a", "b"]
+        assert_array_equal(columns.fields["error"](slice(0, 2)), [[NAN, 0.5]] * 2)
+        assert_array_equal(columns.fields["outliers"](slice(0, 2)), [[0, 1]] * 2)

@@ -104,7 +104,7 @@ main()
 """
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_signal_while_writing_leaves_the_old_output(number):
     save_hdf5("a.h5", points=POINTS, values=VALUES)
     save("r.h5", "old")

@@ -59,11 +59,16 @@ def test_new_places_and_their_covariates_are_matched_by_name():
     side = opened(*inputs, at_covariates="at.csv", **files).side
     assert_array_equal(side.at.points, [[0.25, 0.5], [0.5, 0.75]])
     assert_array_equal(side.at_covariates, [[7, 0, 0, 1], [8, 1, 0, 0]])
+    assert_array_equal(opened(*inputs, **files).side.at_covariates, side.at_covariates)
     assert "lacks people" in refusal(opened, *inputs, at_covariates="at.csv::soil", **files)
     assert "soil=loam" in refusal(
         opened, *inputs, at_covariates=save("c.csv", "people,soil\n1,loam\n2,clay\n"), **files
     )
     assert "name them alike" in refusal(opened, *inputs, at=save("far.csv", "lon,lat\n5,50\n6,51\n"))
+
+
+def test_a_bare_column_name_is_explained():
+    assert "a column is written FILE::people" in refusal(opened, save("s.csv", SITES), "s.csv::v", exposure="people")
 
 
 def test_only_anndata_can_do_without_values():

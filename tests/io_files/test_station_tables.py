@@ -47,6 +47,7 @@ def network(count=30, days=40):
             [0.25, 0.75],
         ),
         (["2024-01-31", "2024-01-31 18:00"], ["2024-01-31 00:00:00", "2024-01-31 18:00:00"], [0, 0.75]),
+        (["01.02.2024", "02.02.2024"], ["2024-02-01", "2024-02-02"], [1, 2]),
         (["2024-01", "2024-02"], None, [-30, 1]),
         *(
             (times, ["2024-01-31", "2024-02-01"], [0, 1])
@@ -168,6 +169,12 @@ def test_what_a_wide_table_lacks_or_repeats(caplog):
     assert "several rows for 1" in refusal(load, "p.csv", save("w.csv", "time,A,B,C\n1,1,2,3\n1,4,5,6\n"))
 
 
+@pytest.mark.parametrize("units", [",-,-,-", "UTC,mm,mm,mm"])
+def test_units_below_the_header_of_a_wide_table(units):
+    found = load(save("p.csv", STATIONS), save("w.csv", f"date,A,B,C\n{units}\n2024-01-01,1,2,3\n2024-01-02,4,5,6\n"))
+    assert (found.cells.tolist(), found.columns.unit) == ([[1, 4], [2, 5], [3, 6]], "mm" if "mm" in units else None)
+
+
 def test_dates_in_a_header_are_times():
     found = load(save("p.csv", STATIONS), save("v.csv", "station,2024-01-31,2024-02-02\nA,1,2\nB,3,4\nC,5,6\n"))
     assert_array_equal(found.columns.times - DAY, [0, 2])
@@ -217,8 +224,9 @@ def test_parquet_keeps_its_types_and_a_workbook_gives_the_same(tool):
         sheet = book.create_sheet(title)
         for row in [["Our network"], [], list(frame), *frame.astype(object).to_numpy().tolist()]:
             sheet.append(row)
+    book.create_sheet("Read me").append(["Readings of January"])
     book.save("book.xlsx")
-    assert "several candidates for the geometry: sites, January" in refusal(load, "book.xlsx", "book.xlsx::January")
+    assert "several candidates for the geometry: sites, January;" in refusal(load, "book.xlsx", "book.xlsx::January")
     found, expected = load("book.xlsx::sites/lon,lat", "book.xlsx::January"), load("stations.csv", "long.parquet")
     assert (found.ids, found.names) == (expected.ids, expected.names)
     assert_array_equal(found.cells, expected.cells)

@@ -19,8 +19,10 @@ from tightframe_cli.geometry import Stage
 from tightframe_cli.io.inputs import describe_match, match_rows, open_columns
 from tightframe_cli.io.model import Columns, Source
 from tightframe_cli.io.options import GeometryOptions, InputOptions
-from tightframe_cli.io.readers.registry import format_of
+from tightframe_cli.io.readers.registry import format_of, open_contents
+from tightframe_cli.io.selectors import find
 from tightframe_cli.io.sources import open_source
+from tightframe_cli.io.table import Request
 from tightframe_cli.options import EstimatorOptions, SideFiles
 
 log = logging.getLogger(__name__)
@@ -112,7 +114,18 @@ def _side_inputs(
     if source := files.get("at"):
         geometry = builder.content.places() if isinstance(builder.content, Stage) else builder.content
         side = replace(side, at=read_places(source, reading, geometry))
-    if source := files.get("at_covariates"):
+    if source := files.get("at_covariates") or _covariates_in(files.get("at"), known):
         found = read_beside(source, "covariates", replace(reading, id=None), side.at.rows if side.at else None)
         side = replace(side, at_covariates=covariates_like(found, known))
     return side
+
+
+def _covariates_in(places: Source | None, known: Columns | None) -> Source | None:
+    """Without --at-covariates, the columns of the same names in the file of --at, if it has them."""
+    if places is None or known is None or known.names is None:
+        return None
+    columns = ",".join(dict.fromkeys(f'"{name.partition("=")[0]}"' for name in known.names))
+    request = Request(places, "geometry", InputOptions())
+    with open_contents(request) as contents:
+        found = find(contents, request)
+        return replace(places, selector=f"{found.path}/{columns}") if found.picked_by(columns) else None

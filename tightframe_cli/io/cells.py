@@ -85,11 +85,12 @@ def _equal(cells: Floats, spelled: str | None) -> Mask:
 
 def fill_codes(block: Floats, keep: str | None) -> Mask:
     """Where a block has a usual code for no value, with no other value of the column within half of that code."""
-    coded = np.abs(block) >= 99
+    if not (coded := (block >= 999) | (block <= -99)).any():
+        return coded
     with np.errstate(over="ignore"):
         large = block[coded].astype(np.float32)
     coded[coded] = FILL_CODES.take(FILL_CODES.searchsorted(large), mode="clip") == large
-    for column in np.flatnonzero(coded.any(axis=0)):
+    for column in np.unique(coded.nonzero()[1]):
         cells, others = block[:, column], block[~coded[:, column], column]
         for code in np.unique(cells[coded[:, column]]):
             if _equal(code, keep) or (np.abs(others - code) < abs(code) / 2).any():

@@ -92,7 +92,7 @@ def _of_table(request: Request) -> Iterator[Columns]:
                 where = cell_place(table, row, first + column, request)
                 raise InputError(f"{where}: the value is infinite; mend it, or give --missing {block[row, column]}")
             if request.purpose != "estimate" and not isinstance(table.matrix, stores.Compressed):
-                for column in np.flatnonzero((codes := fill_codes(block, options.keep)).any(axis=0)):
+                for column in np.unique((codes := fill_codes(block, options.keep)).nonzero()[1]):
                     coded[first + int(column)] = Counter(block[codes[:, column], column].tolist())
                     block[codes[:, column], column] = np.nan
             return block

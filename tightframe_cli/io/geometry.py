@@ -14,7 +14,7 @@ from tightframe_cli.geometry import Geometry, Rows
 from tightframe_cli.io import names
 from tightframe_cli.io.assembly import assemble, key_of
 from tightframe_cli.io.cells import fill_codes, place
-from tightframe_cli.io.columns import cell_place, reader
+from tightframe_cli.io.columns import cell_place, is_result, reader
 from tightframe_cli.io.damage import reading
 from tightframe_cli.io.edges import check_weights, is_edge_list, read_edges
 from tightframe_cli.io.ids import check_ids
@@ -23,6 +23,7 @@ from tightframe_cli.io.options import GeometryKind, InputOptions
 from tightframe_cli.io.readers.registry import format_of, open_contents
 from tightframe_cli.io.roles import Roles
 from tightframe_cli.io.selectors import Found, find, patterns_of, some
+from tightframe_cli.io.store.own_result import stored_fields
 from tightframe_cli.io.stores import REMEDY, Compressed
 from tightframe_cli.io.table import Request, Table
 
@@ -46,6 +47,8 @@ def read_geometry(
         request, shared = Request(source, "geometry", options, other), values and values.path == source.path
         if options.as_ == GeometryKind.EDGES or (not options.as_ and source.name.lower().endswith(EDGE_EXTENSIONS)):
             return read_edges(request, is_alone=not values)
+        if not source.selector and is_result(source) and "points" not in stored_fields(source):
+            raise InputError(f"{source} is a result without places; give the points or the graph as GEOMETRY")
         found = _placing(theirs, source) if shared else None
         found = found or find(stack.enter_context(open_contents(request)), request)
         if not options.as_ and is_edge_list(found):

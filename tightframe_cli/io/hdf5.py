@@ -2,6 +2,8 @@
 
 import json
 import math
+import re
+import struct
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -19,20 +21,36 @@ from tightframe_cli.execution.resources import require_memory
 from tightframe_cli.geometry import Geometry, Rows
 from tightframe_cli.io.atomic import atomic_output
 from tightframe_cli.io.damage import damaged, reading
-from tightframe_cli.io.heaps import check_heaps
 from tightframe_cli.io.model import Source
 
 FORMAT_VERSION = 1
 FORMATS = ("tightframe-graph", "tightframe-frame", "tightframe-result")
 CHUNK_BYTES = 2**20
+SEARCHED_BYTES = 2**22  # for heaps, at each end of a file, where writers put attributes
 WIDEST_TEXT = 256  # bytes
 
 
 def open_to_read(source: Source) -> h5py.File:
     """Without a lock, which network file systems may refuse."""
     with reading(source.name):
-        check_heaps(source.path)
+        if source.path not in source.memo:
+            with source.path.open("rb") as file:
+                for start in {0, max(0, source.path.stat().st_size - SEARCHED_BYTES)}:
+                    file.seek(start)
+                    _check_heaps(file.read(SEARCHED_BYTES))
+            source.memo[source.path] = "checked"
         return h5py.File(source.path, "r", locking=False)
+
+
+def _check_heaps(data: bytes) -> None:
+    """Walk the heaps in which HDF5 keeps text, since the library loops for ever on one with a damaged size."""
+    for heap in re.finditer(rb"(?s)GCOL\x01\0\0\0(.{8})", data):
+        place, end = heap.end(), heap.start() + int.from_bytes(heap[1], "little")
+        while place + 16 <= min(end, len(data)):
+            number, size = struct.unpack_from("<H6xQ", data, place)  # the free space has the number 0
+            if not 0 < (step := 16 + -(-size // 8) * 8 if number else size) <= end - place:
+                raise ValueError("a heap of text is broken")
+            place += step
 
 
 @contextmanager
@@ -122,7 +140,13 @@ def create_array(
         if parts <= length:
             break
     return group.create_dataset(
-        name, shape, dtype, chunks=tuple(chunks), fletcher32=np.dtype(dtype) != object, track_times=False
+        name,
+        shape,
+        dtype,
+        chunks=tuple(chunks),
+        fillvalue=np.nan if np.dtype(dtype).kind == "f" else None,
+        fletcher32=np.dtype(dtype) != object,
+        track_times=False,
     )
 
 
@@ -130,10 +154,10 @@ def storable(array: NDArray[Any]) -> NDArray[Any]:
     """Text as UTF-8 of fixed width, which checksums cover, unless one long text would widen all the others."""
     if array.dtype.kind not in "OU":
         return array
-    texts = [text.encode() for text in array.ravel().tolist()]
-    if max(map(len, texts), default=0) > WIDEST_TEXT:
+    texts = list(map(str.encode, array.ravel().tolist()))
+    if (width := max(map(len, texts), default=0)) > WIDEST_TEXT:
         return array.astype(h5py.string_dtype())
-    encoded = np.array(texts, dtype=bytes).reshape(array.shape)
+    encoded = np.array(texts, dtype=f"S{width or 1}").reshape(array.shape)
     return np.asarray(encoded.view(h5py.string_dtype("utf-8", encoded.itemsize)))
 
 

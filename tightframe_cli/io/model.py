@@ -1,10 +1,11 @@
 """What readers return and writers take, whatever the format."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
@@ -12,7 +13,8 @@ from tightframe_cli.arrays import Floats, Indices, Mask, Texts
 from tightframe_cli.geometry import Geometry, Rows
 
 # The fields of a result that a table may have beside each estimate, as NAME_field.
-EXTRAS = ("error", "lower", "upper", "rate", "rate_error", "outliers", "confidence", "suspect", "suggested")
+MASKS = ("outliers", "suspect", "suggested")
+EXTRAS = ("error", "lower", "upper", "rate", "rate_error", "confidence", *MASKS)
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,12 @@ class ResultBlock:
     coefficients: Floats | None = None  # (bands, rows, width), or (atoms, width) for a Haar frame
     values: Floats | None = None  # the input, kept with the coefficients
     digests: Indices | None = None  # a 64-bit hash of each input column, from which the fingerprint is made
+
+    def having(self, fields: tuple[str, ...]) -> "ResultBlock":
+        """With NaN, or an empty mask, for those of these fields that it lacks."""
+        blanks: dict[str, Any] = {name: False if name in MASKS else np.nan for name in fields}
+        lacking = {name: blank for name, blank in blanks.items() if getattr(self, name) is None}
+        return replace(self, **{name: np.broadcast_to(blank, self.estimate.shape) for name, blank in lacking.items()})
 
 
 @dataclass(frozen=True)

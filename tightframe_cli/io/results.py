@@ -56,6 +56,7 @@ def write_result(
     if format == Format.H5:
         write_own_result(output, header, blocks)
         return
+    blocks = (block.having(header.shown) for block in blocks)
     with atomic_output(output) as path:
         if format in (Format.CSV, Format.TSV):
             write_table(path, header, blocks, "," if format == Format.CSV else "\t")

@@ -104,10 +104,12 @@ class Roles:
         if not (other and other.ids is not None and self.table.named) or self.request.options.transpose:
             return False
         keys = [key for key in self.ids[:1] if key not in self.times and (key.name or not self.times)]
-        if any(shares(key.texts, other) for key in keys):
+        if any(names.plain(key.name) == names.plain(other.id_name) for key in keys if key.name):
             return False
         is_plain = len(header) == 1 or (self.table.length == other.count and is_counter(header))
-        return bool(self.times or not is_plain) and shares(header, other)
+        return (
+            bool(self.times or not is_plain) and shares(header, other) and not any(shares(k.texts, other) for k in keys)
+        )
 
     def stations(self, places: Sequence[Column]) -> Column | None:
         """In a long table, what tells the stations apart: a column of ids, or else their coordinates.

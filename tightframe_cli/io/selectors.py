@@ -11,9 +11,11 @@ import numpy as np
 
 from tightframe_cli.errors import InputError
 from tightframe_cli.io.model import Source
-from tightframe_cli.io.names import plain
+from tightframe_cli.io.names import edge_ends, plain
+from tightframe_cli.io.spelling import is_wordy
 from tightframe_cli.io.table import Column, Contents, Request, Table, Unreadable
 
+NUMERIC = ("geometry", "values")  # the purposes for which a part of nothing but text is no candidate
 DEFAULTS = {  # the parts that are taken without a selector, by purpose
     "geometry": ("points", "adjacency", "edges"),
     "edges": ("edges", "edge_index"),
@@ -104,8 +106,9 @@ def _default(contents: Contents, request: Request, folder: str) -> str:
         if isinstance(part, Unreadable):
             return part.missed
         if part.matrix is None:
-            return bool(part.columns or part.geometry)
-        return part.matrix.dtype.kind in "biuf" or purpose not in ("geometry", "values")
+            usable = (c for c in part.columns if c.problem or purpose not in NUMERIC or not is_wordy(c.read()))
+            return bool(part.geometry or any(usable) or edge_ends(part.titles()))
+        return part.matrix.dtype.kind in "biuf" or purpose not in NUMERIC
 
     parts = dict(opened(contents, folder))
     candidates = [path for path, part in parts.items() if is_candidate(part) and path != folder + "ids"]

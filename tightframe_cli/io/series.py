@@ -61,7 +61,7 @@ def per_station(table: Table, file: str) -> Table:
         if clashes.size:
             raise InputError(
                 f"{file}, row {clashes[0] + 1}: {ids.texts[codes[clashes[0]]]} has another {column.name} in another "
-                "row; mend it, or give a list with one row for each station"
+                "row; mend it, or give a list with one row for each station, which as GEOMETRY comes first"
             )
         columns.append(cells)
     return array_table(np.column_stack(columns), index=ids, names=table.names, unit=table.unit, flat=table.flat)

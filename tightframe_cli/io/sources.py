@@ -62,6 +62,7 @@ def _open(name: str, stack: ExitStack) -> Source:
             raise InputError(f"{shown} is empty")
     except FileNotFoundError:
         hint = "; a selector needs two colons, FILE::selector" * os.path.isfile(name.rpartition(":")[0])
+        hint = hint or f"; a column is written FILE::{name}" * name.replace(",", "").isidentifier()
         raise InputError(f"{shown}: no such file{hint}") from None
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{shown} cannot be read: {getattr(error, 'strerror', None) or error}") from None

@@ -96,17 +96,17 @@ def _dates(cells: Texts, file: str) -> tuple[Any, str | None]:
 
 
 def _year_first(cells: Texts, file: str) -> list[str]:
-    """Dates such as 31/1/2024 as 2024-01-31. Some day above 12 must show which number is the day."""
+    """Dates such as 31/1/2024 as 2024-01-31. With dots the day is first; otherwise a day above 12 must show it."""
     matches = {cell: found.groups() for cell in cells if (found := _DAY_AND_MONTH.fullmatch(cell))}
     day_first, month_first = (all(int(parts[n]) <= 12 for parts in matches.values()) for n in (2, 0))
     texts = {}
     for cell, (one, mark, other, year, clock) in matches.items():
-        if (day_first == month_first and int(one) != int(other)) or (mark == "-" and len(year) == 2):
+        if (day_first == month_first and mark != "." and int(one) != int(other)) or (mark == "-" and len(year) == 2):
             raise InputError(
                 f"{file}: the date {cell} is ambiguous, since nothing shows the order of day, month and year; "
                 "write the dates as 2024-01-31"
             )
-        day, month = (one, other) if day_first else (other, one)
+        day, month = (one, other) if day_first or mark == "." else (other, one)
         year = year if len(year) == 4 else ("20" if year < "69" else "19") + year  # as POSIX reads them
         texts[cell] = f"{year}-{month:0>2}-{day:0>2}{clock}"
     return [texts.get(cell, cell) for cell in cells]

@@ -204,7 +204,9 @@ def _headers(rows: dict[int, Row], body: list[Row], hints: Hints) -> list[tuple[
 
     def is_units(row: Row) -> bool:
         """Whether a row below the header is no data: it has no number, and nothing like an id or a vertex."""
-        others = [row[n] for n, cells in enumerate(columns[: len(row)]) if n not in numeric and all(cells)]
+        others = [
+            row[n] for n, cells in enumerate(columns[: len(row)]) if (n in dated or n not in numeric) and all(cells)
+        ]
         if is_title(row) or any(map(is_numberlike, row)) or is_date(row[0]) or hints.is_id(row[0]):
             return False
         if is_data(row):  # dashes stand for missing values, or for no unit

@@ -26,7 +26,6 @@ log = logging.getLogger(__name__)
 HEAD_LINES, HEAD_BYTES = (20, 200), 2**20  # as many lines as these bytes hold, within these bounds
 EXACT_BYTES = 2**22  # a larger file gets pandas' default parser: twice as fast, but it reads only 17 digits
 
-_MANY_ZEROS = re.compile(rb"00000(?<=[.,]00000)\d{12}")  # those 17 digits include the leading zeros
 _EMPTY_ROW = re.compile(rb'\n(?!""\n)[ \t,;|"]*(?=\n)')  # pandas writes "" for a missing value that is alone
 _COMMENT_LINE = re.compile(rb"\n#(?: [^\n]*)?(?=\n)")
 _PADDED_INTEGER = re.compile(rb"0(?<![\w.:/-]0)\d+(?![\d:./-])")
@@ -120,11 +119,11 @@ def _bodies(text: Text, layout: TextLayout) -> list[Text]:
     """The rows without the empty ones; then, as those may be missing values, with the inner ones and with all."""
     if (key := (layout.start, layout.width)) not in text.parsed:
         data, start = text.data, sum(map(len, islice(text.stream(), layout.start)))
-        if start == 0 or data.find(b"#", start) >= 0:
+        if data.find(b"#", start) >= 0 or (start == 0 and _EMPTY_ROW.match(b"\n" + data[:HEAD_BYTES])):
             data, start = _COMMENT_LINE.sub(b"", b"\n" + data[start:]), 1
         text.parsed[key] = [Text(data, start)]
-        if _EMPTY_ROW.search(data, start - 1):
-            body = re.sub(rb"\n *(?=\n)", b"", data[start - 1 :]) if layout.width > 1 else data[start - 1 :]
+        if _EMPTY_ROW.search(data, max(0, start - 1)):
+            body = re.sub(rb"\n *(?=\n)", b"", b"\n" + data[start:]) if layout.width > 1 else b"\n" + data[start:]
             inner = body[: body.index(b"\n", len(body.rstrip(b" \t,;|\n"))) + 1]
             text.parsed[key] = [Text(rows, 1) for rows in dict.fromkeys([_EMPTY_ROW.sub(b"", body), inner, body])]
     return list(text.parsed[key])
@@ -133,7 +132,8 @@ def _bodies(text: Text, layout: TextLayout) -> list[Text]:
 def _columns(body: Text, layout: TextLayout, request: Request) -> list[Column]:
     options, name = request.options, request.source.name
     absent = {*MISSING, options.missing or ""} - {options.keep}
-    is_exact = len(body.data) < EXACT_BYTES or _MANY_ZEROS.search(body.data)
+    many_zeros = rb"%s00000\d{12}" % re.escape(layout.decimal or ".").encode()  # they count among those 17 digits
+    is_exact = len(body.data) < EXACT_BYTES or re.search(many_zeros, body.data)
     parse = partial(_parse, body, layout, name, float_precision="round_trip" if is_exact else None)
     frame = parse(na_values=absent, dtype=dict.fromkeys(layout.padded, object))
     if layout.delimiter == SPACES and frame[layout.width - 1].isna().any():
@@ -143,11 +143,11 @@ def _columns(body: Text, layout: TextLayout, request: Request) -> list[Column]:
     is_padded = cache(lambda: _PADDED_INTEGER.search(body.data, body.start))
 
     @cache
-    def spelled(number: int) -> tuple[Cells, Cells]:
-        """Each cell's position among the distinct ones, and those."""
+    def spelled(number: int) -> tuple[Any, Cells]:
+        """Each cell's position among some cells, and those. A cell that recurs is tidied only once."""
         if frame[number].hasnans or pd.api.types.infer_dtype(series := frame[number]) != "string":
             series = parse(dtype=object, na_filter=False, usecols=[number])[number]
-        codes, distinct = pd.factorize(np.asarray(series))
+        codes, distinct = (..., series) if series[:1000].is_unique else pd.factorize(np.asarray(series))
         cells = map(str.strip, distinct.tolist())
         return codes, np.array(list(map(restore, cells) if b"'" in body.data else cells), dtype=object)
 

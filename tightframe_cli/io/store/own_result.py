@@ -30,6 +30,7 @@ class BlockReader(Protocol):
 
 
 def write_own_result(output: str, header: ResultHeader, blocks: Iterable[ResultBlock]) -> None:
+    """Where a block lacks a field that others have, its columns there are NaN or false."""
     with hdf5.create_own(output, FORMAT) as file:
         hdf5.write_options(file, header.options)
         file.attrs.update({"frame-fingerprint": header.frame_fingerprint, "id-name": header.rows.id_name})
@@ -40,23 +41,24 @@ def write_own_result(output: str, header: ResultHeader, blocks: Iterable[ResultB
                 hdf5.write_array(file, name, array)
         if header.places:
             hdf5.write_places(file, header.places)
-        small: dict[str, list[NDArray[Any]]] = {}
+        small: dict[str, NDArray[Any]] = {}
         start = 0
         for block in blocks:
             for name in FIELDS:
                 if (array := getattr(block, name)) is None or (name == "filled" and not array.any()):
                     continue
                 if name in PER_COLUMN:
-                    small.setdefault(name, []).append(array)
+                    if name not in small:
+                        small[name] = np.full(header.count, np.nan if array.dtype.kind == "f" else 0, array.dtype)
+                    small[name][start : start + len(array)] = array
                 else:
                     array = hdf5.storable(decode(array, header.classes)) if name == "estimate" else array
                     _write_columns(file, name, array, start, header)
             start += block.estimate.shape[1]
-        joined = {name: np.concatenate(parts) for name, parts in small.items()}
-        for name, array in joined.items():
+        for name, array in small.items():
             hdf5.write_array(file, name, array)
         options = {name: value for name, value in header.options.items() if name != "shard"}
-        file.attrs["fingerprint"] = fingerprint(header.frame_fingerprint, options, joined.get("digests"))
+        file.attrs["fingerprint"] = fingerprint(header.frame_fingerprint, options, small.get("digests"))
 
 
 def _write_columns(file: h5py.File, name: str, array: NDArray[Any], start: int, header: ResultHeader) -> None:
@@ -111,4 +113,4 @@ def open_result(source: Source) -> Iterator[tuple[ResultHeader, BlockReader]]:
 
 def stored_fields(source: Source) -> set[str]:
     with hdf5.open_to_read(source) as file:
-        return set(file) & set(FIELDS)
+        return set(file)

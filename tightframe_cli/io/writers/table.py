@@ -83,9 +83,9 @@ def axis_names(header: ResultHeader) -> list[str]:
 
 def write_table(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock], delimiter: str) -> None:
     groups = tabulate(header, blocks)
-    texts = [None if group.labels is None else _quoted(as_texts(group.labels)) for group in groups]
     names = [name for group in groups for name in group.names]
     missing = "" if len(names) > 1 else "NA"  # most readers skip an empty line
+    texts = [None if g.labels is None else np.append(_quoted(as_texts(g.labels)), missing) for g in groups]
     step, line = max(1, CELLS_AT_ONCE // len(names)), delimiter.join(["%s"] * len(names)) + "\n"
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write(delimiter.join(_quoted(names)) + "\n")
@@ -96,8 +96,10 @@ def write_table(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock],
 
 
 def _cells(part: NDArray[Any], labels: Texts | None, missing: str) -> Texts:
-    cells, present = np.full(part.shape, missing, object), ~np.isnan(part) if labels is None else part >= 0
-    cells[present] = part[present] * 1 if labels is None else labels[part[present]]  # `* 1` makes numbers of a mask
+    if labels is not None:
+        return np.asarray(labels[part])
+    cells = (part * 1).astype(object)  # which makes numbers of a mask
+    cells[np.isnan(part)] = missing
     return cells
 
 
