@@ -61,7 +61,7 @@ def _of_pandas(group: h5py.Group, kind: str) -> Table:
 
     def columns(values: h5py.Dataset, names: list[str]) -> list[Column]:
         try:
-            if "value_type" in values.attrs:
+            if dataset_table(values) and "value_type" in values.attrs:
                 raise Unreadable("holds neither numbers nor text")
             return [
                 replace(column, name=name) for column, name in zip(dataset_table(values).split(), names, strict=True)
