@@ -94,8 +94,9 @@ class Components:
             slope = step * (own - block.values[:, columns]) / unit + turn * signs[:, columns] / NUDGE**2
             return apart, np.nansum(step**2, axis=0) + 1e-9, np.nansum(slope, axis=0)
 
-        _, size, slope = compared(np.linspace(0, len(levels) - 1, TRIED_COLUMNS).astype(int))
-        if -slope.sum() < WORTH * size.sum():
+        tried = np.linspace(0, len(levels) - 1, TRIED_COLUMNS).astype(int)
+        apart, size, slope = compared(tried)
+        if -slope.sum() < WORTH * size.sum() and not np.median(apart.risk / together.risk[tried]) < 1:
             return together
         apart, size, slope = compared(np.arange(len(levels)))
         shares = np.clip((POOLED * -slope.sum() / size.sum() - slope) / (POOLED + size), 0, 1)

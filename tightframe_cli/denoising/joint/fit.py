@@ -16,6 +16,7 @@ __all__ = ["are_times", "fit_joint"]
 log = logging.getLogger(__name__)
 
 FEWEST_TIMES = 6  # for a model in time. Fewer are related like columns without an order
+ENOUGH_ALONE = 30  # readings in a column
 FEWEST_POINTS = 4  # for related columns
 SAMPLED_VALUES, MOST_SAMPLED = 2**21, 128  # values and columns that are searched for relations
 RELATED_VALUES, MOST_RELATED = 2**23, 1024  # values and columns in a block of related columns
@@ -44,10 +45,14 @@ def _for_related(domain: Domain, signals: Signals, alone: Callable[[], Method]) 
     chain = layout.chain()
     sample = signals.read(slice(0, min(count, int(np.clip(SAMPLED_VALUES // n, MANY_COLUMNS, MOST_SAMPLED)))))
     is_wide = n <= ONE_PATCH and count >= max(MANY_COLUMNS, n / 3)
+    relations = Relations.of(sample, edges, chain)
+    if (
+        is_wide and partial_gaps(sample).any()
+    ):  # unless a column alone has readings enough, and no like among the others
+        is_wide = relations.rotated.any() or np.mean(sample.observed.sum(axis=0)) < ENOUGH_ALONE
     if is_wide and partial_gaps(sample).any():
         log.info("Columns: %s without an order, used together (see --separate)", f"{count:,}")
     else:
-        relations = Relations.of(sample, edges, chain)
         if not (related := int(np.sum(relations.rotated | relations.helped))):
             return None
         among = f"the first {len(relations.rotated)}" if len(relations.rotated) < count else count

@@ -15,6 +15,7 @@ from tightframe_cli.options import Noise
 PATTERNS = 6  # the most principal components that are denoised as maps
 TRIED_TIMES = 4
 WORTH = 0.05  # the share of the error that denoising each time alone must save on those
+EVEN = 3.0  # a ratio of noise levels between stations, beyond which their maps are not alike enough
 CHANCE = 6.0  # a fall in SURE, in units of σ², that one fitted weight seldom brings by chance
 KNOWN = NoiseModel(Noise.GAUSSIAN, 1.0)
 
@@ -48,6 +49,9 @@ class Fronts:
 
     def refined(self, changes: Floats) -> Floats:
         """Denoise the maps of the main patterns in time, for fronts that stay. Then try each time, for moving ones."""
+        least, most = np.quantile(self.levels.mean(axis=0), [0.1, 0.9])
+        if most > EVEN * least:
+            return changes
         pilot = self.runs.plain(self.runs.tables + changes) * self.levels + self.means - np.median(self.means)
         squares, patterns = principal_axes((pilot / np.sqrt(np.mean(self.levels**2, axis=0))).T)
         count = min(1 + np.count_nonzero(optimal_gains(squares + max(pilot.shape), *pilot.shape)), PATTERNS)
@@ -72,12 +76,12 @@ class Fronts:
         return changes[:, times] + share * step, gain
 
     def _added(self, maps: Floats, variances: Floats) -> Floats:
-        """What the method adds to `maps` (runs, k, stations), whose noise has the `variances` (k, stations)."""
-        values, weights = np.full((2, self.vertices, maps.shape[0] * maps.shape[1]), np.nan)
-        values[self.stations] = maps.reshape(-1, len(self.stations)).T
-        weights[self.stations] = np.tile(1 / variances, (len(maps), 1)).T
-        found = in_blocks(self.alone, Observations.of(values, KNOWN, weights))
-        return np.asarray((found.estimate - values)[self.stations].T.reshape(maps.shape))
+        """What the method adds to `maps` (runs, k, stations), whose noise has about the `variances` (k, stations)."""
+        units = np.sqrt(variances.mean(axis=1, keepdims=True))
+        values = np.full((self.vertices, maps.shape[0] * maps.shape[1]), np.nan)
+        values[self.stations] = (maps / units).reshape(-1, len(self.stations)).T
+        found = in_blocks(self.alone, Observations.of(values, KNOWN))
+        return np.asarray((found.estimate - values)[self.stations].T.reshape(maps.shape) * units)
 
     def _best_share(self, changes: Floats, step: Floats, times: Indices | slice) -> tuple[float, float]:
         """The share of the `step` that has the least SURE, and by how much that falls."""

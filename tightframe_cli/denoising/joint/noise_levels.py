@@ -22,6 +22,8 @@ def measured_levels(table: Floats, read: Mask, kernel: Floats) -> Floats:
     by_station, by_time = _by_station(kept, kernel, worth), np.ones(len(kept))
     if (varies := by_station > 0).any() and (by_time := _by_time(kept[:, varies] / by_station[varies])).min() < 1:
         by_station = _by_station(np.cumsum(np.diff(kept, axis=0) / by_time[1:, None], axis=0), kernel, worth)
+    if used.mean() < 0.8 and varies.any():  # closing up so many empty times makes a smooth signal look rough
+        by_station = by_station * min(np.median(_by_station(table, kernel, worth)[varies] / by_station[varies]), 1)
     return np.outer(np.interp(np.arange(len(table)), np.flatnonzero(used), by_time), by_station)
 
 

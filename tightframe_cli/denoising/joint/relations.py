@@ -110,7 +110,8 @@ def _worth_rotating(filled: Floats, levels: Floats) -> Mask:
         chosen[chosen], gains = ~loses, gains[~loses]
     squares = principal_axes(coefficients[:, chosen])[0]
     rank = np.count_nonzero(optimal_gains(squares / CLEAR, len(coefficients), len(gains)))
-    if len(gains) >= MANY_COLUMNS and len(filled) > FEW_POINTS and rank > LOW_RANK * len(gains):
+    # Among many unrelated maps some are alike by chance, so a selection must be all the more plainly of low rank.
+    if len(gains) >= MANY_COLUMNS and len(filled) > FEW_POINTS and rank > LOW_RANK * len(gains) * chosen.mean() ** 2:
         return np.zeros_like(chosen)
     return np.asarray(chosen & (gains.sum() > PAYS * freedom[chosen].sum() + GROUP))
 

@@ -48,6 +48,9 @@ class Completed:
             for sign in (1, -1)
         )
         mean = (found.estimate + opposite.estimate) / 2
+        if block.noise.sigma is None:  # a level that was measured mostly on draws is not trusted in full
+            trust = min(2 * block.observed[inside].mean(), 1) ** 2
+            mean += (1 - trust) * (np.where(block.observed, block.values, np.where(gaps, fill, mean)) - mean)
         estimate = np.where(gaps, (fill + mean) / 2, mean)
         outliers = None if found.outliers is None else found.outliers & block.observed
         if found.error is None:
