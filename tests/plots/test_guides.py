@@ -48,7 +48,8 @@ def test_stations(tmp_path):
     station = filled[filled.temperature_outliers > 0].iloc[0]
     readings, day = pd.read_csv(tool.folder / "readings.csv"), station.time[:10]
     gaps = 24 - sum((readings.station == station.station) & readings.time.str.startswith(day))
-    written = texts(tool(*plot, "--at", station.station, "--between", f"{day},{day}").stdout)
+    place = "{lon:.2f},{lat:.2f}".format(**pd.read_csv(tool.folder / "stations.csv", index_col=0).loc[station.station])
+    written = texts(tool(*plot, "--at", place, "--between", f"{day},{day}").stdout)
     assert {station.station + f" ({gaps} of 24 filled)" * bool(gaps), "outlier", "temperature"} <= set(written)
     assert "95% interval for a reading" in written
     assert "within 2024-04-01,2024-04-21T23:00" in tool.refuses(*plot, "--between", "2025,2026")

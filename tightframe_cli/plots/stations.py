@@ -55,7 +55,7 @@ def draw_series(
 def _draw_station(axes: Axes, times: NDArray[Any], station: Series, limits: tuple[float, float] | None) -> None:
     readings, estimate = station.readings, station.estimate
     outliers = np.zeros(len(times), bool) if station.outliers is None else station.outliers > 0
-    gaps = np.isnan(readings)
+    gaps = np.isnan(readings) & ~np.isnan(estimate)
     inches = axes.bbox.width / axes.figure.dpi
     size = float(np.clip(55 * np.sqrt(inches / 7 / len(times)), 1, 4))
     dots: dict[str, Any] = {"linestyle": "", "marker": "o", "markersize": size, "markeredgewidth": 0, "zorder": 3}

@@ -22,7 +22,7 @@ Mapped = Annotated[
 Sites = Annotated[str | None, typer.Option("--sites", metavar="FILE", help="Points to mark, such as those measured.")]
 Stations = Annotated[
     list[str] | None,
-    typer.Option("--at", metavar="ID", help="Without ids, the row from 1. Repeat it for more. Default: the first."),
+    typer.Option("--at", metavar="ID", help="Or the row from 1, or X,Y. Repeat it for more. Default: the first."),
 ]
 Between = Annotated[
     str | None, typer.Option("--between", metavar="FROM,TO", help="Such as 2024-03-01,2024-03-31. Default: all times.")

@@ -10,9 +10,18 @@ from numpy.typing import NDArray
 from tightframe_cli.arrays import Floats, Indices
 from tightframe_cli.commands.comparison import BLOCK, column_names
 from tightframe_cli.commands.inputs import open_geometry
-from tightframe_cli.commands.plot.drawing import MOST_PANELS, as_dates, describe_column, find_row, open_pair, save
+from tightframe_cli.commands.plot.drawing import (
+    MOST_PANELS,
+    as_dates,
+    as_geometry,
+    describe_column,
+    find_row,
+    open_pair,
+    save,
+)
 from tightframe_cli.errors import InputError
 from tightframe_cli.execution import parallel
+from tightframe_cli.geometry import Geometry, Rows
 from tightframe_cli.io.model import Columns
 from tightframe_cli.io.options import GeometryOptions
 from tightframe_cli.io.spelling import is_date
@@ -45,7 +54,7 @@ def plot_series(
             raise InputError(f"{sources[0]} has one column, and a series needs one per time; use plot values")
         times = _times(values)
         period = _period(times, between)
-        rows = np.array([find_row(result.rows, wanted) for wanted in at] or [0])
+        rows = np.array([_find_station(as_geometry(start.content), result.rows, wanted) for wanted in at] or [0])
         readers = {"readings": values.read, "estimate": result.read}
         readers |= {name: read for name, read in result.fields.items() if name in FIELDS}
         tables = {name: _read_rows(read, rows, period, result.rows.count) for name, read in readers.items()}
@@ -56,6 +65,22 @@ def plot_series(
     stations = [Series(name, **{key: table[n] for key, table in tables.items()}) for n, name in enumerate(names)]
     label = describe_column("", values) if axis.label is None else axis.label
     save(lambda figure: draw_series(figure, times[period], stations, label, axis.limits), page)
+
+
+def _find_station(geometry: Geometry, rows: Rows, wanted: str) -> int:
+    """Its position among `rows`. `X,Y` is the point nearest to there, unless it is an id."""
+    points, own = geometry.points, geometry.rows.ids
+    try:
+        x, y = map(float, wanted.split(","))
+    except ValueError:
+        return find_row(rows, wanted)
+    if points is None or points.shape[1] != 2 or not np.isfinite(x + y) or (own is not None and wanted in own):
+        return find_row(rows, wanted)
+    east, north = (points - (x, y)).T
+    if geometry.lonlat:
+        east = ((east + 180) % 360 - 180) * np.cos(np.radians(y))
+    nearest = int(np.hypot(east, north).argmin())
+    return nearest if own is None or rows.ids is None else find_row(rows, own[nearest])
 
 
 def _times(columns: Columns) -> NDArray[Any]:
