@@ -10,6 +10,7 @@ AXES = 32  # more dimensions than this are projected away
 LEAST_SHARE = 0.1  # of a folder, for each of its two subfolders
 LEVEL_SAMPLE = 4096  # the points on which the means of one level's folders are fitted, together
 LEAST_SAMPLE = 8  # and for one folder, unless it is smaller
+ROOT_SAMPLE = 32
 ITERATIONS = 8
 
 
@@ -49,6 +50,8 @@ def two_means_tree(points: Floats, rng: np.random.Generator) -> Tree:
 def _split(points: Floats, starts: Indices, sizes: Indices, rng: np.random.Generator) -> tuple[Indices, Indices]:
     """Sort each folder's points along the line through its two means, and count those nearer to the first."""
     count = min(max(LEAST_SAMPLE, LEVEL_SAMPLE // len(sizes)), int(sizes.max()))
+    if len(sizes) == 1:  # the draws are with replacement, and must not miss one of a few components
+        count = max(count, ROOT_SAMPLE)
     picks = starts[:, None] + (rng.random((len(sizes), count)) * sizes[:, None]).astype(np.intp)
     iterations = ITERATIONS if count > LEAST_SAMPLE else 1
     midpoint, direction = _two_means(points.take(picks, axis=0), iterations)
