@@ -21,7 +21,7 @@ class Gaps:
     """The vertices to fill. Each fill takes values (n, s), and returns a copy with new ones there."""
 
     free: Indices
-    touched: Indices  # those, followed by their other neighbours
+    touched: Indices  # those, followed by their other neighbours, unless those border on gaps that are left out
     edges: Sparse  # (touched, n) weights
     pulls: Floats  # (free,) how strongly each is drawn to a given value
     solve: Callable[[Sparse, Floats], Floats]
@@ -39,9 +39,10 @@ class Gaps:
         free = np.flatnonzero(is_free)
         groups = np.full(len(steps), -1)
         groups[free] = sp.csgraph.connected_components(weights[free][:, free], connection="strong")[1]
-        is_free &= np.isin(groups, groups[targets])
+        left_out = is_free & ~np.isin(groups, groups[targets])
+        is_free &= ~left_out
         free = np.flatnonzero(is_free)
-        touched = np.append(free, np.flatnonzero(~is_free & (weights @ is_free > 0)))
+        touched = np.append(free, np.flatnonzero(~is_free & (weights @ is_free > 0) & (weights @ left_out == 0)))
         narrow = np.bincount(steps[free].astype(int)).max(initial=0) <= WIDEST_FRONT
         return cls(free, touched, weights[touched], pulls[free], factorised if narrow else conjugate_gradients)
 
