@@ -169,3 +169,12 @@ def test_angles_close_in_a_circle():
     north, also_north, south = noisy.collections[0].get_facecolors()
     assert abs(north - also_north).max() < 0.02 < 0.5 < abs(north - south).max()
     assert residual.child_axes[0].get_ylim() == (-2, 2)
+
+
+def test_a_series_of_angles_keeps_its_intervals_short_across_north():
+    estimate = np.array([350.0, 358, 4])
+    station = stations.Series("A", estimate, estimate, (estimate - 15) % 360, (estimate + 15) % 360)
+    assert station.on_circle(360, 0).breaks().tolist() == [False, False, True]
+    centred = station.on_circle(360, -180)
+    assert (centred.lower.tolist(), centred.upper.tolist()) == ([-25, -17, -11], [5, 13, 19])
+    assert not centred.breaks().any()

@@ -1,7 +1,7 @@
 """The picture of stations' series: readings, the estimate with its interval, fills and outliers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from numpy.typing import NDArray
 
-from tightframe_cli.arrays import Floats
+from tightframe_cli.arrays import Floats, Mask
 from tightframe_cli.plots.canvas import Canvas, printable
 from tightframe_cli.plots.colours import BLUE, ORANGE, RED
 
@@ -26,6 +26,18 @@ class Series:
     lower: Floats | None = None
     upper: Floats | None = None
     outliers: Floats | None = None  # 1 at an outlier
+    period: float | None = None  # of angles
+
+    def on_circle(self, period: float, start: float) -> "Series":
+        """As angles from `start` on. An interval keeps its width, so it may reach past either end."""
+        readings, estimate = ((each - start) % period + start for each in (self.readings, self.estimate))
+        lower = None if self.lower is None else estimate - (self.estimate - self.lower) % period
+        upper = None if self.upper is None else estimate + (self.upper - self.estimate) % period
+        return replace(self, readings=readings, estimate=estimate, lower=lower, upper=upper, period=period)
+
+    def breaks(self) -> Mask:
+        """Where an angle passes from one end of the scale to the other, so that no line is drawn across."""
+        return abs(np.diff(self.estimate, prepend=self.estimate[0])) > (self.period or np.inf) / 2
 
 
 def draw_series(
@@ -60,12 +72,16 @@ def _draw_station(axes: Axes, times: NDArray[Any], station: Series, limits: tupl
     size = float(np.clip(55 * np.sqrt(inches / 7 / len(times)), 1, 4))
     dots: dict[str, Any] = {"linestyle": "", "marker": "o", "markersize": size, "markeredgewidth": 0, "zorder": 3}
     axes.plot(times, np.where(outliers, np.nan, readings), color="0.15", label="reading", **dots)
-    axes.plot(times, estimate, color=BLUE, linewidth=min(1.0, size / 3), label="estimate")
+    axes.plot(
+        times, np.where(station.breaks(), np.nan, estimate), color=BLUE, linewidth=min(1.0, size / 3), label="estimate"
+    )
     if gaps.any():
         axes.plot(times[gaps], estimate[gaps], color=ORANGE, label="filled", **dots)
     if station.lower is not None and station.upper is not None:
         band = station.lower, station.upper
-        axes.fill_between(times, *band, color=BLUE, alpha=0.2, linewidth=0, label="95% interval for a reading")
+        axes.fill_between(
+            times, *band, ~station.breaks(), color=BLUE, alpha=0.2, linewidth=0, label="95% interval for a reading"
+        )
     axes.margins(x=0.01)
     low, high = axes.get_ylim()
     if outliers.any():  # one far beyond the rest is drawn at the edge, so that it does not flatten the series

@@ -75,7 +75,7 @@ def map_with_error(
     plot_map([geometry, result or geometry], sites, shown, options, page)
 
 
-@command(without={*NO_BUILDING, "cmap", "log", "period"})
+@command(without={*NO_BUILDING, "cmap", "log"})
 def series(
     geometry: Geometry,
     values: Values,

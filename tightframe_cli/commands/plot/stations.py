@@ -41,7 +41,7 @@ def plot_series(
     options: GeometryOptions,
     page: Page,
 ) -> None:
-    """`texts` are the geometry, the values and the result. Of `axis`, the label and the limits are used."""
+    """`texts` are the geometry, the values and the result. Of `axis`, the label, limits and period are used."""
     if axis.label is not None and page.ylabel is not None:
         raise InputError("--label and --ylabel name the same axis of a series; leave one out")
     if len(at) > MOST_PANELS:
@@ -53,18 +53,22 @@ def plot_series(
         if result.count == 1:
             raise InputError(f"{sources[0]} has one column, and a series needs one per time; use plot values")
         times = _times(values)
-        period = _period(times, between)
+        span = _span(times, between)
         rows = np.array([_find_station(as_geometry(start.content), result.rows, wanted) for wanted in at] or [0])
         readers = {"readings": values.read, "estimate": result.read}
         readers |= {name: read for name, read in result.fields.items() if name in FIELDS}
-        tables = {name: _read_rows(read, rows, period, result.rows.count) for name, read in readers.items()}
+        tables = {name: _read_rows(read, rows, span, result.rows.count) for name, read in readers.items()}
     ids = result.rows.ids
     names = [f"row {row + 1}" if ids is None else str(ids[row]) for row in rows]
     if not at:
         log.info("Station: %s, the first of %s; --at picks another", names[0], f"{result.rows.count:,}")
     stations = [Series(name, **{key: table[n] for key, table in tables.items()}) for n, name in enumerate(names)]
+    if axis.period:
+        stations = [each.on_circle(axis.period, axis.limits[0] if axis.limits else 0) for each in stations]
+    elif {"lower", "upper"} <= tables.keys() and (tables["lower"] > tables["upper"]).any():
+        raise InputError(f"the intervals in {sources[1]} are those of angles; give their --period, such as 360")
     label = describe_column("", values) if axis.label is None else axis.label
-    save(lambda figure: draw_series(figure, times[period], stations, label, axis.limits), page)
+    save(lambda figure: draw_series(figure, times[span], stations, label, axis.limits), page)
 
 
 def _find_station(geometry: Geometry, rows: Rows, wanted: str) -> int:
@@ -93,28 +97,28 @@ def _times(columns: Columns) -> NDArray[Any]:
     return as_dates(columns.times) if is_date(names[0]) else columns.times
 
 
-def _period(times: NDArray[Any], between: Sequence[str] | None) -> slice:
+def _span(times: NDArray[Any], between: Sequence[str] | None) -> slice:
     """The columns from the first time to the second. A date includes its whole day, and a month its whole month."""
     if between is None:
         return slice(0, len(times))
     try:
         if times.dtype == object:
             first, last = map(times.tolist().index, between)
-            period = slice(first, last + 1)
+            span = slice(first, last + 1)
         elif times.dtype.kind == "M":
             start, end = np.datetime64(between[0]), np.datetime64(between[1])
-            period = slice(np.count_nonzero(times < start), np.count_nonzero(times < end + 1))
+            span = slice(np.count_nonzero(times < start), np.count_nonzero(times < end + 1))
         else:
-            period = slice(np.count_nonzero(times < float(between[0])), np.count_nonzero(times <= float(between[1])))
+            span = slice(np.count_nonzero(times < float(between[0])), np.count_nonzero(times <= float(between[1])))
     except ValueError:
-        period = slice(0, 0)
-    if period.start >= period.stop:
+        span = slice(0, 0)
+    if span.start >= span.stop:
         first, last = np.datetime_as_string(times[[0, -1]], "auto") if times.dtype.kind == "M" else times[[0, -1]]
         raise InputError(f"--between takes two times in order, within {first},{last}; not {','.join(between)}")
-    return period
+    return span
 
 
-def _read_rows(read: Callable[[slice], Floats], rows: Indices, period: slice, length: int) -> Floats:
+def _read_rows(read: Callable[[slice], Floats], rows: Indices, span: slice, length: int) -> Floats:
     """(rows, times), from blocks of columns of this `length`."""
-    blocks = parallel.slices(period.stop - period.start, BLOCK // length)
-    return np.hstack([read(slice(period.start + part.start, period.start + part.stop))[rows] for part in blocks])
+    blocks = parallel.slices(span.stop - span.start, BLOCK // length)
+    return np.hstack([read(slice(span.start + part.start, span.start + part.stop))[rows] for part in blocks])
