@@ -13,8 +13,8 @@ from tightframe_cli.denoising.counts import bym
 from tightframe_cli.denoising.counts.banded import inverse_diagonal, to_band
 from tightframe_cli.denoising.counts.factors import Factors, expected_counts, quadratic, slopes, sums_over
 from tightframe_cli.denoising.counts.intervals import count_interval
-from tightframe_cli.denoising.counts.splitting import thinned
 from tightframe_cli.denoising.counts.states import States
+from tightframe_cli.denoising.counts.thinning import thinned
 
 quick = settings(max_examples=30, deadline=None, derandomize=True)
 

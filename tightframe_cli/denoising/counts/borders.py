@@ -6,7 +6,7 @@ import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices, Sparse
 from tightframe_cli.denoising.counts.bym import Laplace, Map
-from tightframe_cli.denoising.counts.splitting import float_keys, shuffled_order
+from tightframe_cli.denoising.counts.thinning import float_keys, shuffled_order
 from tightframe_cli.denoising.method import Domain, Method
 from tightframe_cli.denoising.observations import NoiseModel, Observations
 from tightframe_cli.graphs.graph import inverse

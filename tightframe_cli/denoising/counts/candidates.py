@@ -17,7 +17,7 @@ from tightframe_cli.denoising.counts.genes import (
     gene_sums,
     update_genes,
 )
-from tightframe_cli.denoising.counts.neighbours import Neighbourhood
+from tightframe_cli.denoising.counts.neighbourhood import Neighbourhood
 from tightframe_cli.denoising.counts.states import lack_of_fit
 from tightframe_cli.denoising.counts.structure import ScoreTest
 from tightframe_cli.execution import parallel

@@ -6,7 +6,7 @@ molecules.
 
 import numpy as np
 
-from tightframe_cli.denoising.counts.covariates import orthonormal
+from tightframe_cli.denoising.counts.design import orthonormal
 from tightframe_cli.denoising.counts.embedding import column_totals
 from tightframe_cli.denoising.counts.tally import Tally
 from tightframe_cli.denoising.method import Domain

@@ -25,7 +25,7 @@ from tightframe_cli.denoising.counts.genes import (
     typical_dispersion,
     update_genes,
 )
-from tightframe_cli.denoising.counts.neighbours import Neighbourhood
+from tightframe_cli.denoising.counts.neighbourhood import Neighbourhood
 from tightframe_cli.denoising.counts.states import Posterior, States
 from tightframe_cli.execution import parallel
 

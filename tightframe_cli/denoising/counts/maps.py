@@ -7,10 +7,10 @@ import numpy as np
 from tightframe_cli.arrays import Floats, Indices
 from tightframe_cli.denoising.counts.borders import Borders, folds
 from tightframe_cli.denoising.counts.bym import Field, Map
-from tightframe_cli.denoising.counts.covariates import orthonormal
-from tightframe_cli.denoising.counts.results import from_rates
-from tightframe_cli.denoising.counts.spikes import lone_extremes
-from tightframe_cli.denoising.counts.splitting import float_keys, shuffled_order
+from tightframe_cli.denoising.counts.design import orthonormal
+from tightframe_cli.denoising.counts.extremes import lone_extremes
+from tightframe_cli.denoising.counts.rates import from_rates
+from tightframe_cli.denoising.counts.thinning import float_keys, shuffled_order
 from tightframe_cli.denoising.method import Blocking, Denoised, Domain, Method
 from tightframe_cli.denoising.observations import Observations
 

@@ -10,8 +10,8 @@ import scipy.sparse as sp
 from tightframe_cli.arrays import Floats, Indices, Sparse
 from tightframe_cli.denoising.counts.blocks import Blocks, only, with_values
 from tightframe_cli.denoising.counts.embedding import INFORMATIVE_GENES, excess, is_whole, pairs_per_depth
-from tightframe_cli.denoising.counts.spikes import beyond_depth, towering
-from tightframe_cli.denoising.counts.splitting import row_keys, shuffled_order
+from tightframe_cli.denoising.counts.extremes import beyond_depth, towering
+from tightframe_cli.denoising.counts.thinning import row_keys, shuffled_order
 from tightframe_cli.denoising.method import Domain
 from tightframe_cli.denoising.observations import Signals
 from tightframe_cli.execution import parallel

@@ -7,14 +7,14 @@ import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices
 from tightframe_cli.denoising.counts.candidates import CellModel, own_count
-from tightframe_cli.denoising.counts.cells import CellMethod
-from tightframe_cli.denoising.counts.covariates import orthonormal
+from tightframe_cli.denoising.counts.design import orthonormal
+from tightframe_cli.denoising.counts.expression import CellMethod
 from tightframe_cli.denoising.counts.leakage import has_own_information
 from tightframe_cli.denoising.counts.learning import Cells, Fit, fit_cells, fit_genes, learn
-from tightframe_cli.denoising.counts.neighbours import Neighbourhood
-from tightframe_cli.denoising.counts.splitting import thinned
+from tightframe_cli.denoising.counts.neighbourhood import Neighbourhood
 from tightframe_cli.denoising.counts.structure import ScoreTest
 from tightframe_cli.denoising.counts.tally import Depth, Tally
+from tightframe_cli.denoising.counts.thinning import thinned
 from tightframe_cli.denoising.method import Domain
 from tightframe_cli.graphs.graph import inverse, renumber, with_data
 

@@ -7,7 +7,7 @@ from scipy.sparse import csc_array
 
 from tightframe_cli.arrays import Floats
 from tightframe_cli.denoising.counts.candidates import CellModel, own_count
-from tightframe_cli.denoising.counts.results import from_rates
+from tightframe_cli.denoising.counts.rates import from_rates
 from tightframe_cli.denoising.method import Blocking, Denoised
 from tightframe_cli.denoising.observations import Observations
 
