@@ -60,8 +60,8 @@ def test_a_large_smooth_signal_is_smoothed_over_long_distances():
 def test_the_result_shifts_and_scales_with_the_values(method, kind, change):
     (shift, scale), values = change, noisy(JUMP + SMOOTH, 1)
     plain, changed = (denoise(GRAPH, each, kind=kind, method=method) for each in (values, shift + scale * values))
-    np.testing.assert_allclose((changed.estimate - shift) / scale, plain.estimate, atol=2e-3)
-    np.testing.assert_allclose(changed.sigma / scale, plain.sigma, rtol=1e-3)
+    np.testing.assert_allclose((changed.estimate - shift) / scale, plain.estimate, atol=1e-4)
+    np.testing.assert_allclose(changed.sigma / scale, plain.sigma, rtol=1e-4)
 
 
 @pytest.mark.parametrize("method", ["auto", "frame", "haar"])
@@ -75,17 +75,15 @@ def test_a_column_depends_on_no_other_column_and_on_no_thread(method, n):
     together = denoise(graph, values, method=method).estimate
     np.testing.assert_array_equal(denoise(graph, values, method=method).estimate, together)
     with use_threads(2):
-        for column, scale in (0, 1), (2, 1e3):
+        for column in 0, 2:
             alone = denoise(graph, values[:, column], method=method).estimate
-            np.testing.assert_allclose(alone, together[:, column], atol=2e-3 * scale)
+            np.testing.assert_allclose(alone, together[:, column], atol=1e-4 * abs(alone).max())
 
 
 def test_the_noise_level_is_found_for_each_signal():
     sigmas = np.array([0.01, 0.3, 1, 4])
     for truth in JUMP, SMOOTH:
-        np.testing.assert_allclose(
-            denoise(GRAPH, truth[:, None] + sigmas * noisy(0 * truth)).sigma[1:], sigmas[1:], rtol=0.12
-        )
+        np.testing.assert_allclose(denoise(GRAPH, truth[:, None] + sigmas * noisy(0 * truth)).sigma, sigmas, rtol=0.12)
 
 
 def test_an_outlier_an_offset_or_copies_of_a_point_do_no_harm():

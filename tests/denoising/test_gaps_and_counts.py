@@ -37,14 +37,15 @@ def test_a_large_hole_in_a_large_graph_is_filled():
 
 
 @filling_methods
-def test_one_gap_never_spreads(method):
-    complete = noisy(JUMP, 2)
+@pytest.mark.parametrize("depth", [0.04, -0.04, 0.1, 1])
+def test_one_gap_never_spreads(method, depth):
+    complete, gap = noisy(JUMP, 2), abs(JUMP_DEPTH - depth).argmin()  # 0.04 is one spacing from the jump
     values = complete.copy()
-    values[inside := JUMP_DEPTH.argmax(), 0] = np.nan
+    values[gap, 0] = np.nan
     found, expected = (denoise(GRAPH, each, method=method).estimate for each in (values, complete))
-    assert abs(found[inside, 0] - JUMP[inside]) < 1
-    assert mse(found[:, 0], expected[:, 0]) < 0.01
-    np.testing.assert_allclose(found[:, 1], expected[:, 1], atol=1e-3)
+    assert abs(found[gap, 0] - JUMP[gap]) < (1 if method == "auto" or depth == 1 else 4)
+    assert mse(np.delete(found[:, 0], gap), np.delete(expected[:, 0], gap)) < 0.01
+    np.testing.assert_allclose(found[:, 1], expected[:, 1], atol=1e-4)
 
 
 @filling_methods

@@ -8,7 +8,7 @@ import numpy as np
 
 from tightframe_cli.arrays import Floats, Mask, Sparse
 from tightframe_cli.denoising.method import Blocking, Denoised, Domain, Method
-from tightframe_cli.denoising.observations import Observations, Signals
+from tightframe_cli.denoising.observations import NoiseModel, Observations, Signals
 from tightframe_cli.graphs.graph import at_edges
 from tightframe_cli.options import Noise
 
@@ -31,7 +31,7 @@ def fit_with_angles(domain: Domain, signals: Signals, together: bool, fit: Calla
     if not are_angles.any():
         return fit(signals)
     circle = Circle(period or COMPASS, signed=bool((sample[:, are_angles[: sample.shape[1]]] < 0).any()))
-    noise = replace(signals.noise, kind=Noise.GAUSSIAN, period=None, despike=True)
+    noise = _on_an_axis(signals.noise)
     cosines, sines = (
         fit(replace(signals, noise=noise, sparse=None, read=partial(_read_part, signals.read, circle, wave)))
         for wave in (np.cos, np.sin)
@@ -52,7 +52,7 @@ class Circle:
         return self.period / (2 * np.pi)
 
     def project(self, block: Observations, wave: np.ufunc) -> Observations:
-        noise = replace(block.noise, kind=Noise.GAUSSIAN, period=None, despike=True)
+        noise = _on_an_axis(block.noise)
         return replace(block, values=self.radius * wave(block.values / self.radius), noise=noise, coefficients=None)
 
     def wrap(self, angles: Floats) -> Floats:
@@ -115,6 +115,11 @@ class Angles:
         reach = np.minimum(gain * np.hypot(x.upper - x.lower, y.upper - y.lower) / 2, 0.475 * circle.period)
         error = np.minimum(error, circle.period / np.sqrt(12))  # both are capped as for a direction that is unknown
         return replace(found, error=error, lower=circle.wrap(estimate - reach), upper=circle.wrap(estimate + reach))
+
+
+def _on_an_axis(noise: NoiseModel) -> NoiseModel:
+    """Even noise in an angle is uneven in its cosine. Outliers are judged, and put back, as angles."""
+    return NoiseModel(Noise.AUTO if noise.sigma is None else Noise.GAUSSIAN, noise.sigma, despike=True)
 
 
 def _read_part(read: Callable[[slice], Observations], circle: Circle, wave: np.ufunc, columns: slice) -> Observations:

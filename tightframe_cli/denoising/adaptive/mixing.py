@@ -62,7 +62,7 @@ class Mixture:
         count, _, n = runs.shape
         ones = np.ones((count, 1))
         noise = ones[:, 0], chance(n) * ones[:, 0]
-        measures = 0 * ones[:, None], n * ones, np.zeros(1), ones > 0, ones
+        measures = 0 * ones[:, None], np.count_nonzero(signs[0]) * ones, np.zeros(1), ones > 0, ones
         return cls(runs, signs, whitening, *noise, (np.zeros_like(runs),), *measures)
 
     def add(self, *candidates: Floats, favoured: bool = False, where: Mask | None = None) -> "Mixture":
@@ -90,7 +90,7 @@ class Mixture:
             self,
             residuals=residuals,
             products=products,
-            divergences=np.hstack([self.divergences, self.runs.shape[2] + slopes / (NUDGE * len(self.signs))]),
+            divergences=np.hstack([self.divergences, self.divergences[:, :1] + slopes / (NUDGE * len(self.signs))]),
             favour=np.append(self.favour, [FAVOUR * favoured] * new),
             allowed=np.column_stack([self.allowed, *[allowed] * new]),
             start=np.hstack([vars(self).get("weights", self.start), np.zeros_like(slopes)]),
@@ -143,7 +143,7 @@ class Mixture:
     @property
     def residual_variance(self) -> Floats:
         """σ², if the best mix left only noise."""
-        n = self.runs.shape[2]
+        n = self.divergences[:, 0]  # the input's, which counts the probed readings
         squares = np.einsum("si,sij,sj->s", self.weights, self.products, self.weights)
         return np.asarray(squares / np.maximum(n - SPENT * self.freedom, n / 2))
 

@@ -26,8 +26,8 @@ PROFILE_STEP = 0.5  # the step in log σ that the profile's filter does not cros
 CAUTION = 1.12  # on a fitted profile: too low a level lets noise through, and too high a one only smooths a little more
 TRUSTED = 0.06  # degrees of freedom per reading, up to which an estimate's residuals show the noise
 FEWEST_PEAKS, LARGEST_PEAK = 3, 1000  # outliers that may be the signal's peaks: how many, and up to how many σ
-LITTLE_GAIN = 0.3, 0.4  # degrees of freedom per reading, between which an estimate stops gaining much
-FAINT = 0.07, 0.12  # shares of the variance, below which the noise may be the signal's own detail
+LITTLE_GAIN = 0.3, 0.45  # degrees of freedom per reading, between which an estimate stops gaining much
+FAINT = 0.05, 0.12  # shares of the variance, below which the noise may be the signal's own detail
 SKEW = 0.35  # counts; added to σ, it makes 5σ about as rare for Poisson noise as it is for Gaussian
 
 
@@ -169,9 +169,11 @@ class Reweighting:
         scale = np.maximum(levels, look.roughness) if is_plain else levels  # σ may lie far below the roughness
         if kind == NoiseKind.COUNTS:
             scale = np.maximum(levels, LEAST_SIGMA / readings.weights) + SKEW / readings.weights
-        lone = find_outliers(self.graph.weights, readings.values, look.means, scale, LEAST if despike else DOUBTFUL)
-        outliers = lone if despike else lone.beyond(extreme_size(len(levels)))
-        peaks = is_plain and not despike and not (look.survey and look.survey.heavy_tailed)
+        is_heavy = bool(look.survey and look.survey.heavy_tailed)
+        is_trimmed = despike and is_heavy
+        lone = find_outliers(self.graph.weights, readings.values, look.means, scale, LEAST if is_trimmed else DOUBTFUL)
+        outliers = lone if is_trimmed else lone.beyond(extreme_size(len(levels)))
+        peaks = is_plain and not despike and not is_heavy
         return Column(readings.values, readings.weights, kind, levels, estimated, outliers, lone, peaks)
 
     def _around(self, values: Floats) -> Floats:
@@ -204,4 +206,4 @@ def _restrained(look: Look, column: Column, found: Estimate) -> Estimate:
         return found
     share = (root_mean_square(found.levels) / spread) ** 2
     doubt = float(np.interp(found.leverage, LITTLE_GAIN, (0, 1)) * np.interp(share, FAINT, (1, 0)))
-    return found.drawn_back(readings, doubt)
+    return found.drawn_back(readings, min(2 * doubt, 1))

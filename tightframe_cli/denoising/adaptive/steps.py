@@ -19,6 +19,7 @@ SNAPPED_WIDTHS = 2  # the narrowest low-pass filters are also snapped to levels
 HISTOGRAM_FROM = 200  # vertices
 SIMPLE = 0.05  # degrees of freedom per vertex, up to which an estimate leaves nothing but noise
 DETAILED = 0.02  # and from which it has details that the frame may render better
+GAUGE_ERROR = 0.11  # a robust σ² errs twice as much as the noise's own energy varies; this is the most allowed for it
 STRETCH = 1.1
 
 
@@ -83,14 +84,17 @@ def keep_peaks(task: Task, mixture: Mixture) -> Mixture:
 def revise_noise(task: Task, mixture: Mixture) -> Mixture:
     """Measure σ² by what a simple estimate leaves over, or on few points by kriging, if that fits the signal.
 
-    The first estimate of σ errs upward, so these may exceed it by no more than chance.
+    The first estimate of σ mostly errs upward, so these may exceed it by no more than its chance error. Whether the
+    estimate is simple is judged at that bound, since too low a σ makes any estimate look detailed.
     """
     kriging, n = task.tools.kriging, mixture.runs.shape[2]
-    simplicity = np.clip(2 - mixture.freedom / (SIMPLE * n), 0, 1)
+    margin = max(chance(n), task.revise * min(2 * chance(n), GAUGE_ERROR))
+    cautious = mixture.with_noise(mixture.variance, np.full(len(mixture.variance), margin))
+    simplicity = np.clip(2 - cautious.freedom / (SIMPLE * n), 0, 1)
     variance, caution = mixture.variance, mixture.caution * simplicity
     if not task.revise:
         return mixture.with_noise(variance, caution)
-    variance = variance + simplicity * (np.minimum(mixture.residual_variance, 1 + chance(n)) - variance)
+    variance = variance + simplicity * (np.minimum(cautious.residual_variance, 1 + margin) - variance)
     if not kriging or n > EXACT_UP_TO:
         return mixture.with_noise(variance, caution)
     credit = np.minimum(1, 2 * mixture.favoured_weight)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tightframe_cli.arrays import Floats, Sparse
+from tightframe_cli.arrays import Floats, Indices, Sparse
 from tightframe_cli.denoising.adaptive.candidates.coarse import Coarsening, coarsenings
 from tightframe_cli.denoising.adaptive.candidates.diffusion import Diffusion
 from tightframe_cli.denoising.adaptive.candidates.kriging import Kriging
@@ -68,10 +68,13 @@ class Toolkit:
         signs = random_signs(max(probe_count(graph.size), least_probes), graph.size, seed)
         return cls(weights, shrinkage, diffusion, smoother, coarser, kriging, trend, signs)
 
-    def weighted(self, precision: Floats) -> "Toolkit":
-        """For readings with the noise variance 1/`precision`."""
+    def weighted(self, precision: Floats, unprobed: Indices) -> "Toolkit":
+        """For readings with the noise variance 1/`precision`. The `unprobed` are only stand-ins."""
+        signs = self.signs.copy()
+        signs[:, unprobed] = 0
         return replace(
             self,
+            signs=signs,
             shrinkage=Deferred(lambda: self.shrinkage().weighted(precision)),
             smoother=Smoother.on(self.weights, precision),
             kriging=self.kriging and self.kriging.weighted(precision),

@@ -77,7 +77,8 @@ def estimate_all(tools: Toolkit, components: Indices, columns: list[Column]) -> 
 
     for (key, estimated, peaks), group in groups.items():
         shape, unit = shapes[key], units[group, None]
-        task = Task(tools if shape is None else tools.weighted(shape**-2), estimated)
+        standing_in = columns[group[0]].outliers.vertices
+        task = Task(tools if shape is None else tools.weighted(shape**-2, standing_in), estimated)
         if peaks:
             excess = np.array([columns[number].values - signals[number] for number in group])
             peaked = np.array([are_many(columns[number].lone, len(components)) for number in group])
@@ -91,9 +92,8 @@ def estimate_all(tools: Toolkit, components: Indices, columns: list[Column]) -> 
             change *= np.where(signals[number] == column.values, trust, 1)
             change -= _mean_shift(change, column, components)
             responses = factor * units[number] * fit.responses[row] * trust
-            found[number] = Estimate(
-                signals[number] + change, factor * column.levels, responses, fit.freedom[row], tools.signs
-            )
+            freedom = max(fit.freedom[row], 0)
+            found[number] = Estimate(signals[number] + change, factor * column.levels, responses, freedom, tools.signs)
     return [found[number] for number in range(len(columns))]
 
 

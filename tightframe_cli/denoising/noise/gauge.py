@@ -23,6 +23,7 @@ JUMP = 8  # times the usual step between unequal neighbours
 STEEP = 0.8, 0.9  # the patches' σ over the contrasts', between which the contrasts are held to have seen a slope
 SHOULDER = 1.02, 1.06  # where noise begins to show heavy tails, and so needs its plain σ, which the patches have
 HEAVY = 1.06, 1.12, 1.5  # their σ over the robust one: where it confirms that, and the most that is believed
+FLAT = 2.0, 0.1, 40  # the most that two levels leave of a flat step, over σ² and as a share; on so few patches
 CHANCE = 0.3  # about the standard error of a patch's log variance where there is only noise
 ODD = 3.0  # standard errors from the median, beyond which a patch has another noise level
 UNEVEN = 0.05  # the share of such patches from which the noise may be uneven
@@ -85,7 +86,11 @@ class NoiseGauge:
                 steps[column], shoulders[column] = _step(signals[self.vertices, column]), 0
         if self.patches is None:
             return [Survey(sigma, step, np.zeros(0)) for sigma, step in zip(sigmas, steps, strict=True)]
-        variances, errors = self.patches(signals / np.where(sigmas > 0, sigmas, 1))
+        signals = signals / np.where(sigmas > 0, sigmas, 1)
+        (variances, errors), (left, share) = self.patches(signals), self.patches.split_in_two(signals)
+        # A step through most patches would pass for a rough field. What two levels leave is then the noise.
+        flat = (left < FLAT[0]) & (share < FLAT[1]) & (steps == 0) & (len(variances) < FLAT[2])
+        variances[:, flat], errors[:, flat], sigmas[flat] = 1, CHANCE, (sigmas * np.sqrt(np.maximum(left, 0)))[flat]
         return [_surveyed(*column) for column in zip(sigmas, steps, shoulders, variances.T, errors.T, strict=True)]
 
     def roughness(self, signals: Floats) -> Floats:

@@ -64,6 +64,15 @@ class Patches:
         doubt = np.sum(posterior * (logs - np.take_along_axis(logs, best, 1)) ** 2, axis=1) / posterior.sum(axis=1)
         return np.take_along_axis(variances, best, 1)[:, 0], np.sqrt(2 / freedom + doubt)
 
+    def split_in_two(self, signals: Floats) -> tuple[Floats, Floats]:
+        """In the median patch: the variance about the best two levels, and its share of that about one."""
+        ranked = np.sort(signals[self.vertices], axis=1)
+        ranked -= ranked.mean(axis=1, keepdims=True)
+        size, total = ranked.shape[1], np.sum(ranked**2, axis=1)
+        below = np.arange(1, size)[:, None]
+        left = total - np.max(ranked.cumsum(axis=1)[:, :-1] ** 2 * size / (below * (size - below)), axis=1)
+        return np.median(left, axis=0) / (size - 2), np.median(left / np.maximum(total, 1e-300), axis=0)
+
 
 def _grow(weights: Sparse, coordinates: Floats | None, centres: Indices, size: int) -> Indices:
     """Around each centre, the nearest of the vertices a few steps away: by distance, or else by number of steps.
