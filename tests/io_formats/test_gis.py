@@ -41,7 +41,7 @@ KINDS_OF_FILE = ["geojson", "gpkg", "shp"]
 
 @pytest.mark.parametrize("kind", KINDS_OF_FILE)
 def test_polygons_in_one_command(tool, kind):
-    summary = tool("denoise", save_features(f"a.{kind}"), f"a.{kind}::rate", "--sigma", 0.5, "-o", f"r.{kind}").stderr
+    summary = tool("denoise", save_features(f"a.{kind}"), f"a.{kind}::rate", "-o", f"r.{kind}").stderr
     crs, shapes, table = load_features(f"r.{kind}")
     assert (crs, list(table["id"])) == ("EPSG:32632", list(IDS))
     assert shapely.equals(shapes, load_features(f"a.{kind}")[1]).all()
