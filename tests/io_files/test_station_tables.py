@@ -252,3 +252,32 @@ def test_shards_merge_into_the_same_long_table_and_eval_scores_the_gaps_apart(to
         report = json.loads(tool("eval", arguments[0], "truth.csv", *arguments[1:], "--json").stdout)
         scores = [report["mse"], report["given"]["mse"], report["filled"]["mse"]]
         assert_allclose(scores, [errors.mean(), errors[was_given].mean(), errors[~was_given].mean()], rtol=1e-3)
+
+
+def numbered_stations(times):
+    """Six stations with the numbers 1 to 6 and names, and a wide table whose values are the stations' numbers."""
+    stations = pd.DataFrame({"code": range(1, 7), "name": list("ABCDEF"), "lon": np.arange(6) / 2, "lat": 50})
+    stations.to_csv("p.csv", index=False)
+    return pd.DataFrame({code: code + 0.5 for code in (6, 2, 3, 1, 5, 4)}, index=range(1, times + 1))
+
+
+@pytest.mark.parametrize("times", [5, 9])
+@pytest.mark.parametrize("index", [False, None, "visit", "day"])
+@pytest.mark.parametrize("by_name", [False, True])
+def test_a_wide_table_whose_rows_are_numbered_like_the_stations(times, index, by_name):
+    wide = numbered_stations(times).rename(columns=lambda code: " ABCDEF"[code] if by_name else code)
+    wide.rename_axis(index or None).to_csv("w.csv", index=index is not False)
+    assert_array_equal(load("p.csv", "w.csv").cells, np.tile(np.arange(1.5, 7), (times, 1)).T)
+
+
+def test_a_square_table_that_fits_either_way_is_refused():
+    numbered_stations(6).rename_axis("visit").to_csv("w.csv")
+    assert "is square" in refusal(load, "p.csv", "w.csv")
+    assert_array_equal(load("p.csv", "w.csv", time="visit").cells[:, 0], np.arange(1.5, 7))
+    save("d.csv", "date,A,B\n2024-01-01,1,2\n2024-01-02,3,4\n")
+    assert "is square" in refusal(load, save("q.csv", "lon,lat\n1,50\n2,51\n"), "d.csv")
+
+
+def test_a_selector_may_name_the_whole_long_table():
+    long_table(["1,7", "2,7"], "station,time,rain,temp")
+    assert_array_equal(load(save("p.csv", STATIONS), "long.csv::station,time,temp").cells[1], [10.5, 11.5])

@@ -91,7 +91,10 @@ def _data(roles: Roles) -> Table:
     if is_wide or stations:
         calendar = [column for column in columns if names.stem(column.name) in names.CALENDAR]
         columns = roles.minus(columns, [*roles.times, *calendar])
-    columns, key = _usable(roles, columns, request), None if is_wide else stations or next(iter(roles.ids), None)
+    columns, key = (
+        _usable(roles, columns, request),
+        None if is_wide and roles.times else stations or next(iter(roles.ids), None),
+    )
     _tell(roles, columns, key, roles.times if is_wide or stations else ())
 
     def shaped(columns: Sequence[Column], request: Request) -> Table:

@@ -44,7 +44,9 @@ def read_geometry(
         raise InputError(f"--encoding has no effect on {source.name}, which is not text; leave it out")
     with ExitStack() as stack, reading(source.name):
         theirs, other = _look_at(Request(values, "values", options), source, stack) if values else (None, None)
-        request, shared = Request(source, "geometry", options, other), values and values.path == source.path
+        shared = values and values.path == source.path
+        header = theirs.table.titles() if theirs and not theirs.table.matrix and theirs.table.named else ()
+        request = Request(source, "geometry", options, other, header)
         if options.as_ == GeometryKind.EDGES or (not options.as_ and source.name.lower().endswith(EDGE_EXTENSIONS)):
             return read_edges(request, is_alone=not values)
         if not source.selector and is_result(source) and "points" not in stored_fields(source):

@@ -7,7 +7,6 @@ from unicodedata import normalize
 import numpy as np
 
 from tightframe_cli.errors import InputError
-from tightframe_cli.geometry import Rows
 from tightframe_cli.io import names
 from tightframe_cli.io.classes import as_texts, is_text, is_whole
 from tightframe_cli.io.selectors import named
@@ -49,11 +48,14 @@ def id_columns(table: Table, taken: Collection[Column], times: Sequence[Column],
         found = [first] * (is_wordy(first.read()) or (not index and table.length > FEW and is_counter(first.read())))
     found = index + found if index and is_wordy(index[0].read()) else found + index
 
-    shared = None
-    if other and other.ids is not None and not (shared := named([*index, *free], other.id_name)):
-        numbered = first and (table.length > FEW or other.from_edges) and not (index and is_counter(other.ids))
-        keys = [*found, *(c for c in free if (is_text(c.read()) or (numbered and c is first)) and may_be(c))]
-        shared = next((c for c in keys if not (c in index and is_counter(c.read())) and shares(c.texts, other)), None)
+    shared = named([*index, *free], other.id_name) if other and other.ids is not None else None
+    if other and not shared:  # row numbers match each other by chance, so they show nothing
+        lists = [np.array(request.header, object), np.empty(0) if other.ids is None else other.ids]
+        lists = [ids for ids in lists if len(ids) > 1 and not ((index or ids is lists[0]) and is_counter(ids))]
+        numbered = first if table.length > FEW or other.from_edges else None
+        keys = [*found, *(c for c in free if lists and (c is numbered or is_text(c.read())) and may_be(c))]
+        keys = [column for column in keys if not (column in index and is_counter(column.read()))]
+        shared = next((column for ids in lists for column in keys if shares(column.texts, ids)), None)
     return list(dict.fromkeys(filter(None, (named([*index, *table.columns], request.options.id), shared, *found))))
 
 
@@ -62,11 +64,12 @@ def loosely(name: str) -> str:
     return re.sub(r"\s|(?<!\d)0+(?=\d)|\.0$", "", normalize("NFKC", name).casefold())
 
 
-def shares(cells: Iterable[str], other: Rows) -> bool:
-    """Whether most of these names are the other's ids or the other way round, be it spelled a little differently."""
-    own, theirs = set(cells), set(() if other.ids is None else other.ids)
-    least = min(len(own), len(theirs))
-    return 2 * len(own & theirs) > least or 2 * len(set(map(loosely, own)) & set(map(loosely, theirs))) > least
+def shares(cells: Iterable[str], ids: Iterable[str]) -> bool:
+    """Whether most of the shorter list is in the longer one, be it spelled a little differently."""
+    own, theirs = set(cells), set(ids)
+    if 2 * len(own & theirs) > (least := min(len(own), len(theirs))) or len(own) + len(theirs) > 2**16:
+        return 2 * len(own & theirs) > least
+    return 2 * len(set(map(loosely, own)) & set(map(loosely, theirs))) > least
 
 
 def check_ids(column: Column | None, file: str) -> None:

@@ -60,7 +60,7 @@ def match_rows(rows: Rows, columns: Columns, all_needed: bool = True) -> tuple[C
     if strangers := sorted(set(own.ids[unknown]) - set(rows.unplaced)):
         raise InputError(
             f"{origin} has {len(strangers):,} id(s) that the other input lacks: {some(strangers, NAMED)} (it has "
-            f"{some(rows.ids, 3)}); remove those rows, or name the right column with --id"
+            f"{some(rows.ids, 3)}); remove them, or name the column of ids with --id, or that of times with --time"
         )
     for start in range(0, columns.count if len(unknown) and all_needed else 0, 16):
         block = columns.read(slice(start, start + 16))[unknown]

@@ -37,7 +37,12 @@ class Roles:
         is_linkage = request.purpose == "tree" and other and not table.named and table.length + 1 == other.count
         is_matrix = (is_adjacency and len(picked) == table.length) or (is_linkage and len(picked) == 4)
         taken = set(table.columns) if is_matrix else self.outright
-        self.times, self.is_timed = time_columns(table, taken, request.options.time)
+        self.times, self.is_timed = time_columns(
+            table, taken if is_matrix or len(picked) < 2 else (), request.options.time
+        )
+        if request.purpose != "geometry" and self.outright.intersection(self.times):
+            self.outright = taken = set()  # a selector that names the time names a whole long or wide table
+        self.times = [column for column in self.times if column not in taken]
         self.ids = id_columns(table, taken, self.times, request)
         self.rest = self.minus([table.columns[number] for number in picked], self.ids)
         self.is_chosen = bool(found.columns) or is_adjacency
@@ -99,17 +104,35 @@ class Roles:
         return extras
 
     def is_wide(self) -> bool:
-        """Whether the header, and no column, has the ids of the other input."""
-        other, header = self.request.other, self._header()
-        if not (other and other.ids is not None and self.table.named) or self.request.options.transpose:
+        """Whether the header, and no column, has the ids of the other input. Where both would fit, it is an error."""
+        other, header, length = self.request.other, self.header(), self.table.length
+        if not (other and self.table.named) or self.request.options.transpose:
             return False
         keys = [key for key in self.ids[:1] if key not in self.times and (key.name or not self.times)]
-        if any(names.plain(key.name) == names.plain(other.id_name) for key in keys if key.name):
+        is_square = len(header) == length == other.count
+        if other.ids is None:
+            fits_both = is_square and not keys and bool(self.times) and is_distinct(self.times[0].read())
+        elif (
+            any(key.name and names.plain(key.name) == names.plain(other.id_name) for key in keys)
+            or (len(header) == 1 and not self.times)
+            or not shares(header, other.ids)
+        ):
             return False
-        is_plain = len(header) == 1 or (self.table.length == other.count and is_counter(header))
-        return (
-            bool(self.times or not is_plain) and shares(header, other) and not any(shares(k.texts, other) for k in keys)
-        )
+        elif (
+            self.times
+            or not (any(shares(key.texts, other.ids) for key in keys) or (not keys and is_counter(header)))
+            or len(header) == other.count != length
+            or (not keys and length != other.count)
+        ):
+            return True
+        else:  # the numbers that pandas gives rows and columns are no ids
+            fits_both = is_square and bool(other.id_name) and not (is_counter(header) and header[0] == "0")
+        if fits_both:
+            raise InputError(
+                f"{self.request.source} is square, and either its rows or its columns may be the points; give both "
+                "inputs a column of ids of one name, or for a column per point name the times with --time"
+            )
+        return False
 
     def stations(self, places: Sequence[Column]) -> Column | None:
         """In a long table, what tells the stations apart: a column of ids, or else their coordinates.
@@ -140,10 +163,7 @@ class Roles:
 
     def likely_rows(self) -> Rows:
         """What values tell the reader of the geometry: their ids, or what are ids if the geometry has them too."""
-        table, key, header = self.table, next(iter(self.ids), None), self._header()
-        is_numbered = not key and table.named and all(map(str.isdecimal, header)) and not is_counter(header)
-        if is_numbered or (self.times and key in (None, *self.times) and is_distinct(self.times[0].read())):
-            return Rows(table.length, header, "")
+        table, key = self.table, next(iter(self.ids), None)
         if key is None and table.named and table.count > 1:
             taken = {*self.outright, *self.times, *self.axes}
             free = [column for column in table.columns if not (column.problem or column in taken)]
@@ -152,7 +172,8 @@ class Roles:
             key = next((replace(column, name="") for column in keys if self.times or is_key(column)), None)
         return replace(table, index=key).rows
 
-    def _header(self) -> Texts:
+    def header(self) -> Texts:
+        """The names that may be those of stations."""
         return np.array([column.name for column in self.minus(self.rest, self.times)], object)
 
     def _refuse_possible_ids(self, columns: Sequence[Column]) -> None:

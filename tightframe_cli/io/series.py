@@ -87,7 +87,8 @@ def from_long(table: Table, times: Sequence[Column], places: Table | None, order
 
 def from_wide(table: Table, times: Sequence[Column], order: list[str], file: str) -> Table:
     """From a row per time and a column per station to the reverse, with the times in order."""
-    turned = replace(table.turned(), unit=table.unit, layout=Layout(order, _time_name(times) if times else None))
+    title = _time_name(times) if times else table.index.name if table.index else None
+    turned = replace(table.turned(), unit=table.unit, layout=Layout(order, title))
     if not times:
         return turned
     moments, numbers, names = read_times(times, file, regular=False)

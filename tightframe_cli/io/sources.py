@@ -28,7 +28,8 @@ def open_inputs(*texts: str) -> Iterator[list[Source]]:
             if keys[number] not in files:
                 files[keys[number]] = _open(name, stack)
             claimed = tuple(named[n][1] for n, key in enumerate(keys) if key == keys[number] and n != number)
-            sources.append(replace(files[keys[number]], selector=selector or None, claimed=claimed))
+            shown = files[keys[number]].name if name == "-" else name
+            sources.append(replace(files[keys[number]], name=shown, selector=selector or None, claimed=claimed))
         yield sources
 
 

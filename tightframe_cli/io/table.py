@@ -35,6 +35,7 @@ class Request:
     purpose: Purpose
     options: InputOptions
     other: Rows | None = None  # the rows of the input that it will be joined with
+    header: Sequence[str] = ()  # the names of that input's columns, which may be ids of this one
     classes: bool = False  # its cells are classes, so text is welcome
 
 

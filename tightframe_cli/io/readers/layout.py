@@ -249,8 +249,8 @@ def _numbers_are_names(row: Row, below: list[Row], hints: Hints) -> str:
     lower = [cell for other in below for cell in other[1 - len(row) :][:JUDGED_COLUMNS] if is_number(cell)]
     are_stations = len(set(row)) == len(row) > 2 and all(map(_WHOLE.fullmatch, row[1:])) and hints.purpose != "geometry"
     if are_stations and not is_date(row[0]) and 2 * sum(map(bool, map(_WHOLE.fullmatch, lower))) < len(lower):
-        if all(map(hints.is_id, row[1:4])) and int(row[-1]) > len(row):
-            return "yes"
+        if hints.other and all(map(hints.is_id, row[1:4])):
+            return "yes" if 2 * len(row) > hints.other.count or min(map(int, row[1:])) > len(row) else "likely"
         if hints.other is None and is_number(row[0]) and min(map(int, row[1:])) > 999:
             return "likely"
     if names.is_familiar(row[0]) and len(row[0]) > 1 and all(other[0] != row[0] for other in below):
