@@ -1,4 +1,4 @@
-"""The folder of each format version holds files that it wrote from `table.csv`. They must open, whole, for ever."""
+"""The folder of each format version holds files that releases wrote in it. They must open, whole, for ever."""
 
 import json
 import shutil
@@ -52,3 +52,32 @@ def test_a_part_is_merged(tool):
     with h5py.File(tool.folder / "result-exact.h5") as file:
         np.testing.assert_allclose(merged, file["estimate"])
     assert b"Part 0/1 of a job of 2 column(s)" in tool("info", "part.h5").stdout
+
+
+def test_a_part_of_a_long_table_is_merged_into_that_layout(tool):
+    tool("merge", "long-part.h5", "-o", "merged.csv")
+    merged = pd.read_csv(tool.folder / "merged.csv", float_precision="round_trip")
+    assert list(merged) == ["date", "station", "x", "y", "level"]
+    assert list(merged["date"][:4]) == ["2024-01-01", "2024-01-02", "2024-01-03", "2024-01-04"]
+    np.testing.assert_array_equal(merged["level"], tool.read("long-part.h5").ravel())
+    assert json.loads(tool("eval", "long-part.h5", "merged.csv", "--json").stdout)["given"]["scored"] == 36
+
+
+def test_a_map_keeps_its_places_and_error_bars(tool):
+    tool("merge", "map-part.h5", "-o", "merged.csv")
+    merged = pd.read_csv(tool.folder / "merged.csv", float_precision="round_trip")
+    assert list(merged) == ["x", "y", "a", "a_error", "a_lower", "a_upper"]
+    stored = [tool.read("map-part.h5", name) for name in ("points", "estimate", "error", "lower", "upper")]
+    np.testing.assert_array_equal(merged, np.column_stack(stored))
+
+
+def test_a_graph_keeps_the_names_of_its_axes(tool):
+    tool("denoise", "graph-with-axes.h5", "table.csv::a", "--grid", 3, "-o", "map.csv")
+    assert (tool.folder / "map.csv").read_text().startswith("y,x,a,")
+
+
+def test_classes_keep_their_confidence_and_suggestions(tool):
+    tool("merge", "classes-part.h5", "-o", "merged.csv")
+    merged = pd.read_csv(tool.folder / "merged.csv", float_precision="round_trip")
+    for field in ("confidence", "suspect", "suggested"):
+        np.testing.assert_array_equal(merged[f"kind_{field}"], tool.read("classes-part.h5", field))

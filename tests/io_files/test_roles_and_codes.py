@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from threadpoolctl import threadpool_info
 
-from tightframe_cli.execution import parallel
+from tightframe_cli.execution import parallel, resources
 from tightframe_cli.io.readers import market, text
 
 RNG = np.random.default_rng(0)
@@ -234,3 +234,10 @@ def test_one_long_id_does_not_widen_the_others():
     store("c.h5", [[0, 1], [1, 1], [-1, 1]], classes=np.array(["x" * 300, "y"], object), width=1)
     with h5py.File("c.h5") as file:
         assert file["estimate"].asstr()[...].tolist() == [["x" * 300, "y"], ["y", "y"], ["", "y"]]
+
+
+def test_a_wide_table_of_short_cells_is_refused_before_it_fills_the_memory(monkeypatch):
+    save("v.csv", ("0,1," * 499 + "0,1\n") * 1000)
+    monkeypatch.setattr(resources, "usable_memory", lambda: 10 * Path("v.csv").stat().st_size)
+    monkeypatch.setattr(pd, "read_csv", None)
+    assert "of memory" in refusal(load, 1000, "v.csv")

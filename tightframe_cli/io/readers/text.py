@@ -24,6 +24,7 @@ from tightframe_cli.io.table import Cells, Column, Request, Table
 log = logging.getLogger(__name__)
 
 HEAD_LINES, HEAD_BYTES = (20, 200), 2**20  # as many lines as these bytes hold, within these bounds
+BYTES_PER_CELL = 32  # at the peak, as measured on a table of counts with 5,000 columns
 EXACT_BYTES = 2**22  # a larger file gets pandas' default parser: twice as fast, but it reads only 17 digits
 
 _EMPTY_ROW = re.compile(rb'\n(?!""\n)[ \t,;|"]*(?=\n)')  # pandas writes "" for a missing value that is alone
@@ -131,6 +132,8 @@ def _bodies(text: Text, layout: TextLayout) -> list[Text]:
 
 def _columns(body: Text, layout: TextLayout, request: Request) -> list[Column]:
     options, name = request.options, request.source.name
+    if layout.width * BYTES_PER_CELL > 8 * len(body.stream().readline()):  # short cells cost more than their text
+        require_memory(BYTES_PER_CELL * layout.width * body.data.count(b"\n"), f"reading {name}", "save it as HDF5")
     absent = {*MISSING, options.missing or ""} - {options.keep}
     many_zeros = rb"%s00000\d{12}" % re.escape(layout.decimal or ".").encode()  # they count among those 17 digits
     is_exact = len(body.data) < EXACT_BYTES or re.search(many_zeros, body.data)
