@@ -40,7 +40,7 @@ class Cokriging:
         independent = np.minimum(pairs.diagonal() / 2, np.sum(~np.isnan(values), axis=0)) + 1
         chance = values.shape[1] / independent
         spectrum, axes = np.linalg.eigh(correlation)
-        # Pairs of columns are known at different edges, so the matrix may have negative eigenvalues. They show its error.
+        # Pairs of columns are known at different edges, so there may be negative eigenvalues, which show the error.
         floor = max(-2 * spectrum[0], LEAST_EIGENVALUE, min(np.median(chance), 1) * np.median(spectrum))
         precision = axes / np.maximum(spectrum, floor) @ axes.T
         return cls(edges, scale, precision, 1 - (1 + 3 * chance) / precision.diagonal())

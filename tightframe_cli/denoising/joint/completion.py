@@ -13,14 +13,14 @@ from tightframe_cli.arrays import Floats, Mask
 from tightframe_cli.denoising.joint import spikes
 from tightframe_cli.denoising.joint.conditioning import Conditional
 from tightframe_cli.denoising.joint.shrinkage import Prior, fit_spectrum, testable
-from tightframe_cli.denoising.joint.spectrum import Bands, CrossSpectrum
+from tightframe_cli.denoising.joint.spectrum import FOLDS, Bands, CrossSpectrum
 from tightframe_cli.denoising.joint.start import first_fill
 
 # Fitted on weather, traffic and air quality records, where twice as much gains about 1%.
-BLANK = 0.2
 ROUNDS = 5.5
 STEPS = 10  # of conjugate gradients in a round
 LAST_STEPS = 60
+BLANK = 0.2  # the share of the stations up to which a time is as good as unread
 PADDING = 24  # empty times that part the record's end from its start, since the model is periodic
 POOLED_DRAWS = 12  # the weight, in draws, of the variance of similar gaps
 
@@ -61,11 +61,8 @@ def complete(
 ) -> Completion:
     """Fill the NaN of `table`, in which every station has a reading. `doubt` is the readings' extra variance."""
     times = len(table)
-    length = (
-        4 * fft.next_fast_len(max((times + min(times // 32 + 1, PADDING) + 3) // 4, 4))
-        if ordered
-        else -(-times // 4) * 4
-    )
+    padding = min(times // 32 + 1, PADDING) * ordered
+    length = FOLDS * fft.next_fast_len(max(-(-(times + padding) // FOLDS), 4))
     gross = spikes.gross_errors(table)
     centre, scale = _standardization(np.where(gross, np.nan, table))
     readings = _padded(np.clip((table - centre) / scale, -1e6, 1e6), length, np.nan)

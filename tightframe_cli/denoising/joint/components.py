@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
-from tightframe_cli.denoising.joint.blending import NUDGE
 from tightframe_cli.denoising.joint.bulk import (
     bulk_level,
     column_levels,
@@ -30,8 +29,7 @@ from tightframe_cli.denoising.prediction.fills import Z95
 from tightframe_cli.options import Noise
 
 TRIED_COLUMNS = 4
-WORTH = 0.25  # the best share of the columns alone, on those, from which all are denoised alone too
-POOLED = 50.0  # the weight of the common share in that of a column, as a squared distance in units of σ²
+CLOSE = 1.5  # times the estimated error of the rotation
 MIXED = ("estimate", "risk", "error", "lower", "upper")
 REFILLS = 12
 CELL = 16  # points that are averaged in each further search for components
@@ -76,32 +74,21 @@ class Components:
     def _checked(self, block: Observations, levels: Floats, weights: Floats) -> Denoised:
         """Unrelated maps with jumps can look related, and their components have all their jumps at once.
 
-        So a few columns are also denoised alone. If SURE prefers a share of that, all are, and each gets its share.
+        So a few columns are also denoised alone. If that comes close, all are, and the two results are mixed.
         """
+        if block.noise.sigma == 0:
+            return self._rotated(block, levels, weights)
+        if len(levels) < MANY_COLUMNS:  # the single-column method measures the noise of few columns best
+            apart = in_blocks(self.alone, block)
+            if not (apart.sigma > 0).all():
+                return apart
+            together = self._rotated(block, levels if block.noise.sigma else apart.sigma, weights)
+            return _mixed(together, apart)
         together = self._rotated(block, levels, weights)
-        if len(levels) < MANY_COLUMNS or block.noise.sigma == 0:
-            return together
-        noise = np.where(block.observed, together.sigma / np.sqrt(weights * np.mean(1 / weights))[:, None], np.inf)
-        signs = np.random.default_rng([self.seed, 4]).choice([-NUDGE, NUDGE], noise.shape)
-        nudged = replace(block, values=block.values + signs * noise)
-        response = self._rotated(nudged, levels, weights).estimate - together.estimate
-
-        def compared(columns: Indices) -> tuple[Denoised, Floats, Floats]:
-            """SURE changes by size·w² + 2·slope·w with the share w of the columns alone."""
-            apart, moved = (in_blocks(self.alone, each.columns(columns)) for each in (block, nudged))
-            own, unit = together.estimate[:, columns], noise[:, columns]
-            step, turn = (apart.estimate - own) / unit, (moved.estimate - apart.estimate - response[:, columns]) / unit
-            slope = step * (own - block.values[:, columns]) / unit + turn * signs[:, columns] / NUDGE**2
-            return apart, np.nansum(step**2, axis=0) + 1e-9, np.nansum(slope, axis=0)
-
         tried = np.linspace(0, len(levels) - 1, TRIED_COLUMNS).astype(int)
-        apart, size, slope = compared(tried)
-        if -slope.sum() < WORTH * size.sum() and not np.median(apart.risk / together.risk[tried]) < 1:
+        if not np.sum(in_blocks(self.alone, block.columns(tried)).risk < CLOSE * together.risk[tried]) > 1:
             return together
-        apart, size, slope = compared(np.arange(len(levels)))
-        shares = np.clip((POOLED * -slope.sum() / size.sum() - slope) / (POOLED + size), 0, 1)
-        pairs = {name: (vars(together)[name], vars(apart)[name]) for name in MIXED}
-        return replace(together, **{name: a + shares * (b - a) for name, (a, b) in pairs.items() if a is not None})
+        return _mixed(together, in_blocks(self.alone, block))
 
     def _rotated(self, block: Observations, levels: Floats, weights: Floats) -> Denoised:
         present, is_many = block.observed.any(axis=1), len(levels) >= MANY_COLUMNS
@@ -157,6 +144,14 @@ class Components:
         if (outliers != gross).any():
             table = model.filled(np.where(outliers, np.nan, values), self.chain)
         return table, outliers
+
+
+def _mixed(together: Denoised, apart: Denoised) -> Denoised:
+    """Weighted by the inverse squares of their estimated errors, since the errors of the two go together in part."""
+    ratios = np.nan_to_num(apart.risk / np.maximum(together.risk, 1e-300), nan=1.0) ** 2
+    shares = 1 / (1 + np.sqrt(ratios * np.median(ratios)))
+    pairs = {name: (vars(together)[name], vars(apart)[name]) for name in MIXED}
+    return replace(together, **{name: a + shares * (b - a) for name, (a, b) in pairs.items() if a is not None})
 
 
 def _refilled(centred: Floats, read: Mask, levels: Floats) -> Floats:

@@ -15,7 +15,7 @@ __all__ = ["are_times", "fit_joint"]
 
 log = logging.getLogger(__name__)
 
-FEWEST_TIMES = 6  # for a model in time. Fewer are related like columns without an order
+FEWEST_TIMES = 6  # for a model in time. Fewer count as columns without an order, unless one of them is empty
 ENOUGH_ALONE = 30  # readings in a column
 FEWEST_POINTS = 4  # for related columns
 SAMPLED_VALUES, MOST_SAMPLED = 2**21, 128  # values and columns that are searched for relations
@@ -27,13 +27,18 @@ def fit_joint(domain: Domain, signals: Signals, alone: Callable[[], Method]) -> 
 
     `alone` builds the default for single columns on this domain, which has no places.
     """
-    if signals.count >= FEWEST_TIMES and are_times(signals):
+    if are_times(signals) and (signals.count >= FEWEST_TIMES or _has_empty_column(signals)):
         from tightframe_cli.denoising.joint.records import fit_series
 
         return fit_series(domain, signals, alone)
     if signals.count < 2 or domain.graph.size < FEWEST_POINTS or signals.noise.kind == Noise.POISSON:
         return None
     return _for_related(domain, signals, alone)
+
+
+def _has_empty_column(signals: Signals) -> bool:
+    read = signals.read(slice(0, signals.count)).observed.any(axis=0)
+    return bool(read.any() and not read.all())
 
 
 def _for_related(domain: Domain, signals: Signals, alone: Callable[[], Method]) -> Method | None:

@@ -1,4 +1,4 @@
-"""The edge-aware single-column method as a last candidate, for what patches miss: sharp fronts and wide, calm regions."""
+"""The edge-aware single-column method as a last candidate, for what patches miss: fronts and wide, calm regions."""
 
 from dataclasses import dataclass
 

@@ -58,7 +58,7 @@ def low_rank_by_band(table: Floats) -> Floats:
 
 
 def by_map_modes(table: Floats, modes: Floats) -> Floats:
-    """Wavelet shrinkage of the amplitudes of the geometry's `modes`, smoothest first. Similar modes pool their power."""
+    """Wavelet shrinkage of the amplitudes of the geometry's `modes`, smoothest first. Similar modes pool power."""
     return _wavelet_shrunk(table @ modes, _similar_ranks(len(modes)), 5) @ modes.T
 
 

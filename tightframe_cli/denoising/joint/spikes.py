@@ -36,7 +36,7 @@ def jumps(table: Floats, read: Mask) -> Mask:
 def lone(residuals: Floats, read: Mask, typical: Mask, aside: Mask) -> Mask:
     """The readings whose leave-one-out residuals are extreme for their station, and for their time.
 
-    A spike spoils the residuals of the readings around it, so only the largest of a run counts, unless it was set `aside`.
+    A spike spoils the residuals around it, so only the largest of a run counts, besides those already set `aside`.
     """
     counts = typical.sum(axis=0)
     squares = np.where(counts > 0, spread(residuals, typical), 0) ** 2

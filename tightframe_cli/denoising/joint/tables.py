@@ -56,7 +56,7 @@ class TableCleaner:
     def __call__(self, table: Floats, noise: Floats | None, stations: Indices) -> Cleaned:
         """Each of the `stations` has a reading in `table`. `noise` has the readings' variances, if they are known."""
         probes = random_probes(table.shape, np.random.default_rng([self.seed, 2]))
-        by_mean = np.argsort(np.nanmean(table, axis=0), kind="stable")  # so that the rows' order does not matter
+        by_mean = np.argsort(np.nanmean(table, axis=0), kind="stable")  # an order that no edge list's numbers change
         probes = probes[..., np.argsort(by_mean)]
         if noise is None and self.alone and len(stations) > ONE_PATCH and _is_thin(table):
             noise = level_of_changes(self.alone, table, stations, len(self.layout.points)) ** 2 + 0 * table
@@ -114,7 +114,7 @@ class TableCleaner:
 
 
 def _cleaned(whole: Filtered, runs: Runs, changes: Floats, table: Floats, noise: Floats | None) -> Cleaned:
-    """The error at a reading is its noise times its leverage, as it is for every Bayes estimate under Gaussian noise."""
+    """The error at a reading is its noise times its leverage, as for every Bayes estimate under Gaussian noise."""
     leverages, counts = np.sum((1 + runs.slopes(changes)) * whole.read, axis=0, dtype=float), whole.read.sum(axis=0)
     overall = np.clip(leverages.sum() / max(counts.sum(), 1), 1 / len(whole.read), 1)
     pooled = LEVERAGE_POOLED / overall / len(runs.probes)

@@ -1,4 +1,4 @@
-"""Gaps in a table with few points and many columns without an order, where the points' own covariance can be learned."""
+"""Gaps among few points with many columns in no order, from which the points' own covariance can be learned."""
 
 from dataclasses import dataclass, replace
 
