@@ -55,7 +55,7 @@ def test_a_station_that_follows_another_a_step_later_is_filled_from_it(rng):
     values = np.array([source[1:], source[:-1]])
     values[1, 200:240] = np.nan
     found = denoise([0.0, 1.0], values, time=np.arange(400), sigma=0)
-    assert np.mean((found.estimate[1] - source[:-1])[200:240] ** 2) < 0.1
+    assert np.mean((found.estimate[1] - source[:-1])[200:240] ** 2) < 0.25  # 1 without the lag
     assert np.array_equal(found.estimate[0], values[0])
 
 

@@ -81,7 +81,8 @@ def complete(
         Bands.of(length, ordered),
         Prior(kernels, (1 / scale / np.mean(scale**-2) ** 0.5).astype(np.float32), testable(blank)),
     )
-    spectrum, parts = fit_spectrum([fill - fill.mean(axis=0)], bands, prior, None), []
+    spectrum = fit_spectrum([fill - fill.mean(axis=0)], bands, prior, None)
+    parts: list[Floats] = []
     for _ in range(_rounds(1 - float(np.mean(ordinary[read.any(axis=1)])))):
         means = fill.mean(axis=0)
         spectrum = fit_spectrum([fill - means, *parts], bands, prior, spectrum)

@@ -91,7 +91,7 @@ class Components:
         return _mixed(together, in_blocks(self.alone, block))
 
     def _rotated(self, block: Observations, levels: Floats, weights: Floats) -> Denoised:
-        present, is_many = block.observed.any(axis=1), len(levels) >= MANY_COLUMNS
+        present, is_many = np.asarray(block.observed.any(axis=1)), len(levels) >= MANY_COLUMNS
         table, outliers = self._complete(block.values)
         read = (block.observed & ~outliers)[present]
         means = table[present].mean(axis=0)
@@ -187,7 +187,8 @@ def _signal_axes(scaled: Floats, chain: Indices) -> tuple[Floats, Floats]:
 
     A faint but smooth map stands out only once the points are averaged, so the search goes on in ever larger cells.
     """
-    cells, found, factors = scaled[chain], [], []
+    found: list[Floats] = []
+    cells, factors = scaled[chain], []
     while len(cells) > 1:
         squares, axes = principal_axes(cells)
         gains = optimal_gains(squares / BEYOND_BULK, *cells.shape)

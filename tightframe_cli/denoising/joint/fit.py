@@ -54,7 +54,7 @@ def _for_related(domain: Domain, signals: Signals, alone: Callable[[], Method]) 
     if (
         is_wide and partial_gaps(sample).any()
     ):  # unless a column alone has readings enough, and no like among the others
-        is_wide = relations.rotated.any() or np.mean(sample.observed.sum(axis=0)) < ENOUGH_ALONE
+        is_wide = bool(relations.rotated.any() or np.mean(sample.observed.sum(axis=0)) < ENOUGH_ALONE)
     if is_wide and partial_gaps(sample).any():
         log.info("Columns: %s without an order, used together (see --separate)", f"{count:,}")
     else:

@@ -64,7 +64,7 @@ class Fronts:
 
         read = np.flatnonzero(self.runs.read.any(axis=1))
         tried = np.unique(read[(2 * np.arange(TRIED_TIMES) + 1) * len(read) // (2 * TRIED_TIMES)])
-        error = np.sum((1 + self.runs.slopes(changes)[tried]) * self.runs.read[tried])
+        error = float(np.sum((1 + self.runs.slopes(changes)[tried]) * self.runs.read[tried]))
         if self._at_times(changes, tried)[1] > max(WORTH * error, CHANCE):
             changes[:, read] = self._at_times(changes, read)[0]
         return changes

@@ -19,12 +19,24 @@ def measured_levels(table: Floats, read: Mask, kernel: Floats) -> Floats:
     if used.sum() < 2:
         return np.zeros(table.shape)
     kept, worth = table[used], float(read[used].mean()) ** 2
-    by_station, by_time = _by_station(kept, kernel, worth), np.ones(len(kept))
+    by_station = _by_station(kept, kernel, worth)
+    by_time: Floats = np.ones(len(kept))
     if (varies := by_station > 0).any() and (by_time := _by_time(kept[:, varies] / by_station[varies])).min() < 1:
         by_station = _by_station(np.cumsum(np.diff(kept, axis=0) / by_time[1:, None], axis=0), kernel, worth)
     if used.mean() < 0.8 and varies.any():  # closing up so many empty times makes a smooth signal look rough
         by_station = by_station * min(np.median(_by_station(table, kernel, worth)[varies] / by_station[varies]), 1)
     return np.outer(np.interp(np.arange(len(table)), np.flatnonzero(used), by_time), by_station)
+
+
+def levels_off_zero(table: Floats, read: Mask, at_zero: Mask, kernel: Floats) -> Floats:
+    """The same for an amount such as rain, from the times at which most readings are not resting at 0.
+
+    The edge of a shower is a kink that looks like noise, so the level is trusted less the more zeros there are.
+    """
+    wet = 1 - at_zero.sum(axis=1) / np.maximum(read.sum(axis=1), 1)
+    rows = np.flatnonzero(wet >= np.quantile(wet, 0.9) / 2)
+    levels = measured_levels(table[rows], read[rows], kernel) * np.sqrt(wet[rows].mean())
+    return np.asarray(levels[np.rint(np.interp(np.arange(len(table)), rows, np.arange(len(rows)))).astype(int)])
 
 
 def _by_station(table: Floats, kernel: Floats, worth: float) -> Floats:

@@ -26,7 +26,7 @@ def are_times(signals: Signals) -> bool:
     starts = np.linspace(0, signals.count - length, min(RUNS, signals.count // length)).astype(int).tolist()
     runs = [signals.read(slice(start, start + length)).values[:: 1 + rows // MOST_ROWS] for start in starts]
     sample = np.ma.masked_invalid(np.hstack(runs))
-    shifted = sample - np.ma.median(sample, axis=0)
+    shifted = sample - np.nanmedian(np.where(sample.count(axis=0), sample.filled(np.nan), 0), axis=0)
     spreads = abs(shifted).mean(axis=0)
     if not spreads.count():
         return False

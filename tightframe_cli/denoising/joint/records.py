@@ -10,7 +10,7 @@ from tightframe_cli.arrays import Indices
 from tightframe_cli.denoising.joint.calibration import clock_misleads
 from tightframe_cli.denoising.joint.order import clock_ticks
 from tightframe_cli.denoising.joint.patches import ONE_PATCH, Layout
-from tightframe_cli.denoising.joint.roots import RootScale, steps_grow_with_level
+from tightframe_cli.denoising.joint.roots import RootScale, has_dry_spells, steps_grow_with_level
 from tightframe_cli.denoising.joint.series import Series
 from tightframe_cli.denoising.joint.tables import TableCleaner
 from tightframe_cli.denoising.method import Blocking, Domain, Method
@@ -45,7 +45,10 @@ def fit_series(domain: Domain, signals: Signals, alone: Callable[[], Method]) ->
         root = RootScale.of(sample)
     needs_maps = n > ONE_PATCH or np.isnan(sample).all(axis=0).any()
     ceiling = 1.0 if noise.kind == Noise.POISSON else np.inf  # the roots of small counts have less noise than 1
-    cleaner = TableCleaner(layout, alone() if needs_maps else None, ceiling, domain.seed, domain.errors)
+    zero = np.nan
+    if noise.sigma is None and noise.kind != Noise.POISSON and has_dry_spells(sample):
+        zero = float(root(np.zeros(1))[0]) if root else 0.0
+    cleaner = TableCleaner(layout, alone() if needs_maps else None, ceiling, zero, domain.seed, domain.errors)
 
     source = "as their order shows" if signals.times is None else "as given"
     skipped = f", with {ticks[-1] + 1 - count:,} steps skipped" * int(ticks[-1] >= count)

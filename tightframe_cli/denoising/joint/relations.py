@@ -46,7 +46,7 @@ class Relations:
         partial = partial_gaps(block)
 
         if is_separable and (usable.sum() >= MANY_COLUMNS or not partial.any()):
-            chain = chain[block.observed.any(axis=1)[chain]]
+            chain = chain[block.observed[chain].any(axis=1)]
             chained = block.values[chain]
             filled = along_chain(chained, np.arange(len(chain)))
             own = block.noise.sigma / np.sqrt(column_weights) if block.noise.sigma else _noise_levels(chained, filled)
@@ -79,8 +79,8 @@ def _noise_levels(chained: Floats, filled: Floats) -> Floats:
     """From the steps along the chain or, if it is lower, from what the other columns cannot explain."""
     step = 1 + len(chained) // SAMPLED_ROWS
     steps = (filled[1::step] - filled[:-1:step][: len(filled[1::step])]) / 2**0.5
-    fresh = np.ma.masked_array(abs(steps), np.isnan(chained[1::step]))
-    alone = np.ma.median(fresh, axis=0).filled(0) / 0.6745
+    fresh = np.where(np.isnan(chained[1::step]), np.nan, abs(steps))
+    alone = np.nanmedian(np.where(np.isnan(fresh).all(axis=0), 0, fresh), axis=0) / 0.6745
     alone = np.where(alone > 0, alone, 1e-6 * filled.std(axis=0))
     if chained.shape[1] < MANY_COLUMNS:
         return np.asarray(alone)

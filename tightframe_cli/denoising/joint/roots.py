@@ -7,6 +7,7 @@ import numpy as np
 from tightframe_cli.arrays import Floats
 
 EVIDENCE = 0.1  # twice the log-likelihood per reading by which the root must win; on less it lost for wind speeds
+OFTEN = 0.05  # a share of zeros
 LEVELS = 24  # at which the inverse's bias is measured
 
 
@@ -45,6 +46,11 @@ def is_whole(table: Floats) -> bool:
     return not (table % 1 > 0).any()
 
 
+def has_dry_spells(table: Floats) -> bool:
+    """Whether it is an amount that is not counted, never negative, and often exactly 0."""
+    return bool(not (table < 0).any() and np.sum(table == 0) > OFTEN * np.sum(table >= 0) and not is_whole(table))
+
+
 def steps_grow_with_level(table: Floats) -> bool:
     """Whether the steps from one time to the next are likelier with a variance in proportion to the level."""
     if (table < 0).any() or not (table > 0).any():
@@ -52,4 +58,4 @@ def steps_grow_with_level(table: Floats) -> bool:
     squares = np.ma.masked_invalid(np.diff(table, axis=0) ** 2)
     levels = np.ma.masked_invalid((table[1:] + table[:-1]) / 2 + RootScale.of(table).shift)
     gains = np.ma.log(squares.mean(axis=0) / (squares / levels).mean(axis=0)) - np.ma.log(levels).mean(axis=0)
-    return bool(gains.count() and np.ma.median(gains) > EVIDENCE)
+    return bool(gains.count() and np.median(gains.compressed()) > EVIDENCE)

@@ -15,7 +15,6 @@ from tightframe_cli.denoising.prediction.fills import Z95
 from tightframe_cli.options import Noise
 
 PAUSE = 16  # empty ticks between a block and each stretch that is recalled
-OFTEN = 0.05  # the share of zeros from which a quantity is taken to rest at 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +30,7 @@ class Series:
 
     def __call__(self, block: Observations) -> Denoised:
         table, weights, rows = self._on_the_clock(block)
-        has_readings = ~np.isnan(table).all(axis=0)
+        has_readings = np.asarray(~np.isnan(table).all(axis=0))
         stations, unread = np.flatnonzero(has_readings), np.flatnonzero(~has_readings)
         if not len(stations):
             return Denoised(block.values, *np.full((2, len(rows)), np.nan))
@@ -46,7 +45,8 @@ class Series:
             whole[:, unread] = self._at_unread(whole[:, stations], stations, unread)
         outliers = np.zeros(block.values.shape, bool)
         outliers[stations] = found.outliers[rows].T
-        return self._result(block, whole, outliers, _rests_at_zero(table) or self.root is not None)
+        is_amount = not (table < 0).any() and (is_whole(table) or not np.isnan(self.cleaner.zero))
+        return self._result(block, whole, outliers, is_amount or self.root is not None)
 
     def _on_the_clock(self, block: Observations) -> tuple[Floats, Floats, Indices]:
         """The values and the weights with a row per tick, followed by any recalled stretches, and the block's rows."""
@@ -91,7 +91,7 @@ class Series:
         estimate, error, noise, lower, upper = fields
         if never_negative:
             estimate, lower, upper = estimate.clip(0), lower.clip(0), upper.clip(0)
-            if not is_whole(block.values) and block.noise.sigma is None:  # a gauge that is dry reads 0 without noise
+            if not np.isnan(self.cleaner.zero):  # a gauge that is dry reads 0 without noise
                 estimate = np.where(block.values == 0, 0, estimate)
         if not block.noise.despike:
             estimate = np.where(outliers, block.values, estimate)
@@ -119,8 +119,3 @@ class Series:
         if variances.max() <= 2 * variances.min():
             return NoiseKind.EVEN
         return NoiseKind.PLACE if block.noise.sigma is None else NoiseKind.GIVEN
-
-
-def _rests_at_zero(table: Floats) -> bool:
-    """Whether it is never negative, and either counted or often 0."""
-    return not (table < 0).any() and (is_whole(table) or np.sum(table == 0) > OFTEN * np.sum(table >= 0))

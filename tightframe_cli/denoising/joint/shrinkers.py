@@ -71,7 +71,8 @@ def by_pilot_spectrum(table: Floats, pilot: Floats) -> Floats:
     """Wiener's filter on each of the pilot's principal components, with the pilot's own spectrum."""
     axes = principal_axes(pilot)[1]
     power = uniform_filter1d(to_cosines(_mirrored(pilot @ axes)) ** 2, 3, axis=0).clip(0)
-    return from_cosines(to_cosines(_mirrored(table @ axes)) * power / (power + PILOT_NOISE), len(table)) @ axes.T
+    shrunk = to_cosines(_mirrored(table @ axes)) * power / (power + PILOT_NOISE)
+    return np.asarray(from_cosines(shrunk, len(table)) @ axes.T)
 
 
 def by_regimes(table: Floats, pilot: Floats) -> Floats:

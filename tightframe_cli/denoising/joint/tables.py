@@ -9,7 +9,7 @@ from tightframe_cli.denoising.joint.blending import Runs, best_changes, random_p
 from tightframe_cli.denoising.joint.calibration import DRAWS, calibration
 from tightframe_cli.denoising.joint.completion import complete
 from tightframe_cli.denoising.joint.fronts import Fronts, level_of_changes
-from tightframe_cli.denoising.joint.noise_levels import known_levels, measured_levels
+from tightframe_cli.denoising.joint.noise_levels import known_levels, levels_off_zero
 from tightframe_cli.denoising.joint.patches import ONE_PATCH, Layout, Patch
 from tightframe_cli.denoising.method import Method
 from tightframe_cli.execution import parallel
@@ -50,6 +50,7 @@ class TableCleaner:
     layout: Layout
     alone: Method | None  # the single-column method, which is used where there are several patches
     ceiling: float  # on a noise level that is measured
+    zero: float  # the value of readings that have no noise, or NaN
     seed: int
     errors: bool
 
@@ -91,11 +92,11 @@ class TableCleaner:
         rng, kernels = np.random.default_rng([self.seed, 3]), self.layout.kernels(patch.members)
         completion = complete(table, kernels, rng, doubt=doubt)
         read = ~(np.isnan(table) | completion.outliers) & (doubt == 0)
-        deviation = completion.deviation(rng)
+        deviation, at_zero = completion.deviation(rng), read & (table == self.zero)
         more = [completion.deviation(rng) for _ in range(DRAWS - 1 if self.errors else 0)]
         centred = completion.table - completion.table.mean(axis=0)
         if levels is None:
-            levels = np.minimum(measured_levels(centred + deviation, read, kernels[1]), self.ceiling)
+            levels = np.minimum(levels_off_zero(centred + deviation, read, at_zero, kernels[1]), self.ceiling)
         levels = np.broadcast_to(levels, table.shape)
 
         unit = np.maximum(levels, NEGLIGIBLE * np.sqrt(np.mean(centred**2)) + 1e-150)
@@ -103,13 +104,13 @@ class TableCleaner:
         changes = np.zeros_like(tables)
         if (levels == unit).any():
             drawn = centred + deviation * draws
-            nudged = [drawn + completion.response(probe * read * unit) for probe in probes]
+            nudged = [drawn + completion.response(probe * (read & ~at_zero) * unit) for probe in probes]
             tables = np.array([*nudged, drawn, *[centred - deviation] * draws]) / unit
             tables = tables.astype(np.float32 if np.mean(tables**2) < SINGLE_PRECISION**2 else float)
-            changes = best_changes(Runs(tables, probes * read, read), kernels)
+            changes = best_changes(Runs(tables, probes * (read & ~at_zero), read & ~at_zero), kernels)
         variance = completion.variance([deviation, *more])
         return Filtered(
-            completion.table, completion.outliers, variance, levels * (levels == unit), read, tables, changes
+            completion.table, completion.outliers, variance, levels * (levels == unit), read & ~at_zero, tables, changes
         )
 
 

@@ -70,5 +70,5 @@ def _units(values: Floats) -> tuple[Floats, Floats]:
         return np.zeros_like(offsets), np.ones_like(offsets)
     least, usual, most = np.quantile(spreads[sound], [0.05, 0.5, 1])
     if most > UNLIKE * max(least, usual / 2):
-        return offsets, np.where(spreads > 0, spreads, least)
+        return offsets, np.asarray(np.where(spreads > 0, spreads, least))
     return offsets * (np.ptp(offsets) > UNLIKE**2 * usual), np.ones_like(offsets)
