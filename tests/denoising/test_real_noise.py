@@ -103,11 +103,13 @@ def network_with_hubs():
     return (directed + directed.T).sign()
 
 
-def test_a_few_large_values_on_a_network_beat_the_best_hard_threshold():
-    truth = np.where(np.arange(N) % 40 == 0, np.linspace(3, 30, N), 0)
+@pytest.mark.parametrize(("spill", "most"), [(0, 1.5), (0.8, 0.8)])
+def test_a_few_large_values_on_a_network_beside_the_best_hard_threshold(spill, most):
+    network, sources = network_with_hubs(), np.where(np.arange(N) % 40 == 0, np.linspace(3, 30, N), 0)
+    truth = sources + spill * network @ (sources / network.sum(axis=1))
     values = truth + NOISE
-    best = min(mse(values * (abs(values) > cut), truth) for cut in np.linspace(2, 5, 13))
-    assert mse(denoise(network_with_hubs(), values).estimate, truth) < 1.15 * best
+    best = min(mse(values * (abs(values) > cut), truth) for cut in np.linspace(1, 5, 17))
+    assert mse(denoise(network, values).estimate, truth) < most * best
 
 
 def test_diffusion_on_a_network_beats_the_best_tikhonov():

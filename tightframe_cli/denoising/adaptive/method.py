@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from tightframe_cli.arrays import Floats, Mask
-from tightframe_cli.denoising.adaptive.weighted import Column, Estimate
+from tightframe_cli.arrays import Floats, Mask, Texts
 from tightframe_cli.denoising.adaptive.mixing import MOST_PROBES, probe_count
 from tightframe_cli.denoising.adaptive.reweighting import Reweighting
 from tightframe_cli.denoising.adaptive.risk import Risk, estimate_risk
 from tightframe_cli.denoising.adaptive.sites import Sites
 from tightframe_cli.denoising.adaptive.toolkit import Toolkit
+from tightframe_cli.denoising.adaptive.weighted import Column, Estimate
 from tightframe_cli.denoising.method import Blocking, Denoised, Domain, by_gap_pattern
 from tightframe_cli.denoising.noise.gauge import NoiseGauge, root_mean_square
 from tightframe_cli.denoising.noise.outliers import extreme_size
@@ -150,5 +150,5 @@ class Rows:
     astray: Mask  # replicates far from the others at their site
 
 
-def _remark(risk: Risk) -> np.ndarray:
+def _remark(risk: Risk) -> Texts:
     return np.array([risk.reason and f"the estimated error is withheld, since {risk.reason}"], object)

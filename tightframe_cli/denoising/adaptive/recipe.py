@@ -20,6 +20,13 @@ Step = Callable[[Task, Mixture], Mixture]
 
 SMALL_UP_TO = 2**13  # vertices
 AT_ONCE = 2**16  # values in a stack of runs that fits the cache
+SMOOTH = 0.85  # kriging's weight in the mix, from which a signal has no jumps to sharpen
+
+
+def unless_smooth(step: Step) -> Step:
+    """For a mixture of one signal."""
+    return lambda task, mixture: mixture if mixture.favoured_weight[0] > SMOOTH else step(task, mixture)
+
 
 # Both lists follow the candidates that need no pilot: kriging, diffusion and, on a small graph, the frame.
 ON_SMALL_GRAPHS: tuple[Step, ...] = (
@@ -27,8 +34,9 @@ ON_SMALL_GRAPHS: tuple[Step, ...] = (
     steps.sharpen,
     partial(steps.low_pass, contrast=0.7),
     steps.sharpen,
-    partial(steps.low_pass_on_trend, contrast=0.5),
+    partial(steps.low_pass, contrast=0.35),
     steps.sharpen,
+    partial(steps.low_pass_on_trend, contrast=0.7),
     steps.keep_peaks,
     steps.revise_noise,
     partial(steps.widen, contrast=0.35),
@@ -36,9 +44,9 @@ ON_SMALL_GRAPHS: tuple[Step, ...] = (
 )
 ON_LARGE_GRAPHS: tuple[Step, ...] = (
     partial(steps.low_pass, contrast=1.2),
-    steps.sharpen,
-    partial(steps.low_pass_on_trend, contrast=0.5),
-    steps.sharpen,
+    unless_smooth(steps.sharpen),
+    unless_smooth(partial(steps.low_pass_on_trend, contrast=0.5)),
+    unless_smooth(steps.sharpen),
     steps.shrink_details,
     steps.keep_peaks,
     steps.revise_noise,
@@ -66,7 +74,7 @@ def run_recipe(task: Task, signals: Floats) -> Fit:
     kriged = [tools.kriging(runs, np.ones(count))] if tools.kriging else []
     unguided = [*tools.diffusion(runs[:, 0], NUDGE * probes), *(tools.shrinkage()(runs) if n <= SMALL_UP_TO else ())]
 
-    parts = parallel.slices(count, AT_ONCE // runs[0].size)
+    parts = parallel.slices(count, AT_ONCE // runs[0].size if n <= SMALL_UP_TO else 1)
     tiled = {size: tools.tiled(size * runs[0].size) for size in {part.stop - part.start for part in parts}}
     change, (freedom, variance) = np.empty_like(runs), np.empty((2, count))
     for part in parts:

@@ -1,7 +1,7 @@
 """Finding each reading's weight: the kind of noise, its level, and the outliers.
 
-A first look uses only local contrasts. Where it finds uneven noise, a first estimate of the signal gives better
-residuals and a second look. Even noise, which is the usual case, costs one estimate.
+A first look uses only local contrasts. Where they suggest uneven noise, a first estimate under that profile gives
+better residuals, and those the final profile. Even noise, which is the usual case, costs one estimate.
 """
 
 from dataclasses import dataclass, replace
@@ -9,25 +9,26 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tightframe_cli.arrays import Floats
-from tightframe_cli.denoising.adaptive.weighted import Column, Estimate, estimate_all
 from tightframe_cli.denoising.adaptive.power_scale import PowerScale
+from tightframe_cli.denoising.adaptive.restraint import restrained
 from tightframe_cli.denoising.adaptive.sites import Readings
 from tightframe_cli.denoising.adaptive.toolkit import Toolkit
+from tightframe_cli.denoising.adaptive.weighted import Column, Estimate, estimate_all
 from tightframe_cli.denoising.noise.anscombe import LEAST_SIGMA
-from tightframe_cli.denoising.noise.gauge import NoiseGauge, Survey, root_mean_square
+from tightframe_cli.denoising.noise.gauge import NoiseGauge, Survey
 from tightframe_cli.denoising.noise.outliers import DOUBTFUL, LEAST, extreme_size, find_outliers
 from tightframe_cli.denoising.noise.profile import NoiseKind, are_counts, are_whole, fit_profile
 from tightframe_cli.denoising.observations import NoiseModel
 from tightframe_cli.graphs.graph import Graph, nearest_neighbour, neighbour_means
 from tightframe_cli.options import Noise
 
+# The constants were fitted on made-up signals under even, patchy, multiplicative and Poisson noise.
 PILOT_STEPS = 3  # of averaging over neighbours, for a first idea of the signal
-PROFILE_STEP = 0.5  # the step in log σ that the profile's filter does not cross; fitted on noise with sharp borders
+PROFILE_STEP = 0.5  # the step in log σ that the profile's filter does not cross
 CAUTION = 1.12  # on a fitted profile: too low a level lets noise through, and too high a one only smooths a little more
 TRUSTED = 0.06  # degrees of freedom per reading, up to which an estimate's residuals show the noise
 FEWEST_PEAKS, LARGEST_PEAK = 3, 1000  # outliers that may be the signal's peaks: how many, and up to how many σ
-LITTLE_GAIN = 0.3, 0.45  # degrees of freedom per reading, between which an estimate stops gaining much
-FAINT = 0.05, 0.12  # shares of the variance, below which the noise may be the signal's own detail
+PART_SIGNAL = 0.7, 0.85  # the patches' σ over the profile's, between which that is held to include signal
 SKEW = 0.35  # counts; added to σ, it makes 5σ about as rare for Poisson noise as it is for Gaussian
 
 
@@ -52,16 +53,16 @@ class Reweighting:
     def __call__(self, readings: list[Readings], noise: NoiseModel) -> list[tuple[Column, Estimate]]:
         looks = self._look(readings, noise)
         columns = [self._first_guess(look) for look in looks]
-        results = []
-        for look, column, found in zip(
-            looks, columns, estimate_all(self.tools, self.graph.components, columns), strict=True
-        ):
-            if column.kind == NoiseKind.COUNTS:
-                fitted = self._on_power_scale(self._counts(look, found.clean), found.clean)
-            else:
-                fitted = self._with_profile(look, column, found) or self._with_true_peaks(column, found)
-            results.append((fitted[0], _restrained(look, *fitted)))
-        return results
+        estimates = estimate_all(self.tools, self.graph.components, columns)
+        return [self._revised(*first) for first in zip(looks, columns, estimates, strict=True)]
+
+    def _revised(self, look: Look, column: Column, found: Estimate) -> tuple[Column, Estimate]:
+        if column.kind == NoiseKind.COUNTS:
+            return self._on_power_scale(self._counts(look, found.clean), found.clean)
+        column, found = self._with_profile(look, column, found) or self._with_true_peaks(column, found)
+        if not look.survey or look.readings.replicates or (look.survey.certain and column.kind == NoiseKind.EVEN):
+            return column, found
+        return column, restrained(found, column.outliers.replaced(column.values))
 
     def _look(self, readings: list[Readings], noise: NoiseModel) -> list[Look]:
         weights, values = self.graph.weights, np.column_stack([each.values for each in readings])
@@ -159,7 +160,7 @@ class Reweighting:
         levels, varied = profile.levels * spread, look.survey.patches > 0
         in_patches = np.sqrt(np.mean(levels[self.gauge.patches.vertices] ** 2, axis=1))
         share = float(np.median((look.survey.patches / unit / in_patches)[varied]))
-        levels = unit * levels * np.interp(share, (0.7, 0.85), (share, 1))
+        levels = unit * levels * np.interp(share, PART_SIGNAL, (share, 1))
         levels = CAUTION * np.maximum(levels, self._around(levels))
         return self._column(look, profile.kind, np.maximum(levels, LEAST_SIGMA * look.survey.step), estimated=False)
 
@@ -188,22 +189,3 @@ class Reweighting:
     def _smooth(self, signal: Floats, pilot: Floats | None) -> Floats:
         guide = None if pilot is None else pilot.astype(np.float32)
         return self.tools.smoother.low_pass(signal.astype(np.float32), guide, PROFILE_STEP)[-1].astype(float)
-
-
-def _restrained(look: Look, column: Column, found: Estimate) -> Estimate:
-    """The estimate, drawn back to the readings where there is little to gain and much to lose.
-
-    That is so where a strong signal changes from one reading to the next: its detail looks like noise, and the true
-    noise may be far smaller.
-    """
-    survey = look.survey
-    if not survey or look.readings.replicates or column.kind == NoiseKind.COUNTS:
-        return found
-    if found.leverage < LITTLE_GAIN[0] or (survey.certain and column.kind == NoiseKind.EVEN):
-        return found
-    readings = column.outliers.replaced(column.values)
-    if not (spread := root_mean_square(readings - readings.mean())):
-        return found
-    share = (root_mean_square(found.levels) / spread) ** 2
-    doubt = float(np.interp(found.leverage, LITTLE_GAIN, (0, 1)) * np.interp(share, FAINT, (1, 0)))
-    return found.drawn_back(readings, min(2 * doubt, 1))

@@ -10,7 +10,7 @@ from tightframe_cli.denoising.noise.gauge import root_mean_square
 from tightframe_cli.denoising.noise.profile import NoiseKind
 
 SIGMA_ERROR = 0.05  # of an estimated σ², beyond chance; fitted on made-up signals
-DOUBT = 0.2
+DOUBT = 0.2  # the share of the way back to the readings, from which σ is too doubtful for SURE
 FEWEST_LOUD = 20  # readings that must share an uneven noise's energy
 
 

@@ -7,6 +7,7 @@ the graph, so that one sparse product serves them all. Values are in units of th
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy.sparse as sp
 
 from tightframe_cli.arrays import Floats, Indices, Sparse
 from tightframe_cli.execution import parallel
@@ -18,7 +19,7 @@ from tightframe_cli.options import Laplacian
 
 # The constants were fitted on made-up signals with jumps, on surfaces of 500 to 100,000 points.
 WIDTHS = np.array([1.2, 4, 14, 50])  # τ, where the mean degree is 1
-ORDER = 23  # of the Chebyshev polynomials
+ORDER, BRIEF_ORDER = 23, 7  # of the Chebyshev polynomials
 STAYS = np.exp(-(6**2) / 2)  # the prior odds that a vertex keeps its own value: it does so 6σ from all its neighbours
 
 
@@ -51,6 +52,7 @@ class Smoother:
     weights: Sparse  # float32, in units of bound/4, with a stored zero on the diagonal
     diagonal: Indices  # where those zeros are stored
     polynomials: Floats
+    brief: Floats  # short polynomials for the narrow filters
     own: Floats | None = None  # with uneven noise, 1/σ of each reading
     local: Floats | None = None  # and 1/σ of a typical reading around it
 
@@ -62,14 +64,13 @@ class Smoother:
             own = np.sqrt(precision, dtype=np.float32)
             local = np.sqrt(neighbour_means(weights, precision[:, None])[:, 0], dtype=np.float32)
             weights = weigh_by_precision(weights, precision)
-        matrix = laplacian(weights, Laplacian.UNNORM)
-        bound = bound_top(matrix)
-        polynomials = fit(lambda eigenvalues: 1 / (1 + np.outer(WIDTHS, eigenvalues) ** 2), bound, ORDER)
-        polynomials /= polynomials.sum(axis=1, keepdims=True)  # so that constants pass exactly
-        plain = Recurrence.of(matrix, bound).doubled
+        bound = bound_top(laplacian(weights, Laplacian.UNNORM))
+        data = (weights.data * (4 / bound)).astype(np.float32)
+        data[data < 1e-15] = 0  # or products become subnormal, which is slow
+        plain = with_data(weights, data) + sp.eye_array(n, dtype=np.float32, format="csr")
         diagonal = _diagonal(plain)
         plain.data[diagonal] = 0
-        return cls(n, plain, diagonal, polynomials, own, local)
+        return cls(n, plain, diagonal, _fit(WIDTHS, bound, ORDER), _fit(WIDTHS[1:3], bound, BRIEF_ORDER), own, local)
 
     def tiled(self, length: int) -> "Smoother":
         """The smoother on enough copies of the graph for `length` values. Tile once, and filter many times."""
@@ -83,6 +84,11 @@ class Smoother:
         """The signals through each filter, (widths, ..., n), with weights times exp(-(p_i - p_j)² / 2·contrast²)."""
         recurrence = Recurrence(self.tiled(signals.size)._doubled(pilot, contrast))
         return recurrence.expand(self.polynomials, signals.reshape(-1, 1)).reshape(-1, *signals.shape)
+
+    def blur(self, pilot: Floats, contrast: float) -> Floats:
+        """The pilot through two narrow filters that stop at its own steps, at a third of the cost of `low_pass`."""
+        recurrence = Recurrence(self.tiled(pilot.size)._doubled(pilot, contrast))
+        return recurrence.expand(self.brief, pilot.reshape(-1, 1)).reshape(-1, *pilot.shape)
 
     def laplacian(self, pilot: Floats, contrast: float) -> Floats:
         """(D - W)·pilot, with the weights that `low_pass` would use."""
@@ -110,6 +116,11 @@ class Smoother:
             weights = _likelihoods(self.weights, scaled, scaled, self.local, mutual=True)
         weights.data[self.diagonal] = 2 - multiply(weights, np.ones((weights.shape[0], 1), np.float32))[:, 0]
         return weights
+
+
+def _fit(widths: Floats, bound: float, order: int) -> Floats:
+    polynomials = fit(lambda eigenvalues: 1 / (1 + np.outer(widths, eigenvalues) ** 2), bound, order)
+    return np.asarray(polynomials / polynomials.sum(axis=1, keepdims=True))  # so that constants pass exactly
 
 
 def _diagonal(matrix: Sparse) -> Indices:

@@ -108,7 +108,7 @@ def widen(task: Task, mixture: Mixture, contrast: float) -> Mixture:
         return mixture
     for level in task.tools.coarser:
         mixture = mixture.add(*level.smooth(mixture.best, contrast))
-    return mixture.add(*task.tools.smoother.low_pass(mixture.best, mixture.best, contrast))
+    return mixture.add(*task.tools.smoother.blur(mixture.best, contrast))
 
 
 def stretch(task: Task, mixture: Mixture) -> Mixture:

@@ -48,15 +48,6 @@ class Estimate:
         leverages = np.mean(self.signs * self.responses, axis=0) / np.maximum(self.levels, 1e-300)
         return share + float(np.mean((variances / variances.mean() - 1) * leverages))
 
-    def drawn_back(self, readings: Floats, doubt: float) -> "Estimate":
-        return replace(
-            self,
-            clean=readings + (1 - doubt) * (self.clean - readings),
-            responses=doubt * self.signs * self.levels + (1 - doubt) * self.responses,
-            freedom=doubt * len(readings) + (1 - doubt) * self.freedom,
-            doubt=doubt,
-        )
-
 
 def estimate_all(tools: Toolkit, components: Indices, columns: list[Column]) -> list[Estimate]:
     """Columns whose noise levels are in the same proportions are denoised together."""

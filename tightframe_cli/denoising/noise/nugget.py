@@ -7,15 +7,18 @@ floor at which the patch's spectrum levels off: the nugget, in the terms of geos
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse as sp
 
 from tightframe_cli.arrays import Floats, Indices, Sparse
 from tightframe_cli.denoising.noise.outliers import WEAK
+from tightframe_cli.graphs.graph import at_edges, with_data
 
 SIZE = 32  # vertices in a patch: enough for a variance to within a quarter
 MOST_PATCHES = 128
 OVERLAP = 3  # patches at a vertex, on a small graph
 FEWEST_VERTICES = 12
 MOST_STEPS = 2 * SIZE  # from a patch's centre, as at the end of a path
+MOST_EDGES = 4 * SIZE
 # The priors, fitted on made-up waves, jumps and kinks with 30 to 3,000 points.
 EXPONENTS = (0.65, 1.0), (1.0, 1.5)  # on the spectra of a smooth and of a rough kernel
 STRENGTHS = 32
@@ -77,32 +80,29 @@ class Patches:
 def _grow(weights: Sparse, coordinates: Floats | None, centres: Indices, size: int) -> Indices:
     """Around each centre, the nearest of the vertices a few steps away: by distance, or else by number of steps.
 
-    Weak edges are followed only where there are no others.
+    Weak edges are followed only where there are no others, and of a hub's edges only the first.
     """
-    patches = []
-    for centre in centres:
-        reached = frontier = np.array([centre])
+    count, degrees = len(centres), np.diff(weights.indptr)
+    followed = np.ones(weights.nnz, bool)
+    if degrees.max() > MOST_EDGES:
+        followed = np.arange(weights.nnz) - at_edges(weights, weights.indptr[:-1]) < MOST_EDGES
+    strong = followed & (weights.data >= at_edges(weights, WEAK * weights.sum(axis=1) / np.maximum(degrees, 1)))
+    ages = sp.csr_array((np.ones(count, np.float32), centres, np.arange(count + 1)), (count, len(degrees)))
+    for edges, goal in (strong, size if coordinates is None else 1.3 * size), (followed, size):
+        steps = with_data(weights, edges.astype(np.float32))
         for _ in range(MOST_STEPS):
-            if len(reached) >= (size if coordinates is None else 1.3 * size):
+            growing, before = np.diff(ages.indptr) < goal, ages.nnz
+            if not growing.any():
                 break
-            frontier = np.setdiff1d(_neighbours(weights, frontier, WEAK), reached)
-            if not len(frontier) and len(reached) < size:
-                frontier = np.setdiff1d(_neighbours(weights, reached, 0), reached)
-            if not len(frontier):
+            ages = ages + (ages + with_data(ages, ages.data * at_edges(ages, growing)) @ steps).sign()
+            if ages.nnz == before:
                 break
-            reached = np.append(reached, frontier)
-        if coordinates is not None:
-            distances = np.linalg.norm(coordinates[reached] - coordinates[centre], axis=1)
-            reached = reached[np.argsort(distances, kind="stable")]
-        if len(reached) >= size:
-            patches.append(reached[:size])
-    return np.array(patches)
-
-
-def _neighbours(weights: Sparse, vertices: Indices, least: float) -> Indices:
-    """Along the edges with at least this share of their vertex's heaviest, and only the first ones of a hub."""
-    rows = (slice(start, min(stop, start + 4 * SIZE)) for start, stop in weights.indptr[vertices[:, None] + [0, 1]])
-    return np.concatenate([weights.indices[row][weights.data[row] >= least * weights.data[row].max()] for row in rows])
+    ages.sort_indices()
+    owners, keys = at_edges(ages, np.arange(count)), -ages.data
+    if coordinates is not None:
+        keys = np.linalg.norm(coordinates[ages.indices] - coordinates[centres[owners]], axis=1)
+    starts = ages.indptr[:-1][np.diff(ages.indptr) >= size]
+    return np.asarray(ages.indices[np.lexsort((keys, owners))][starts[:, None] + np.arange(size)])
 
 
 def _distance_kernels(points: Floats) -> Floats:

@@ -9,9 +9,10 @@ from tightframe_cli.arrays import Floats, Indices, Sparse
 from tightframe_cli.denoising.adaptive.smoother import Smoother
 from tightframe_cli.graphs.cells import cells_around, contract, membership
 
-CELL_SIZE = 25
+# Fitted on made-up smooth and jumping signals of 10,000 to a million points.
+CELL_SIZE = 25  # vertices, on average
 FEWEST_CELLS = 150
-WIDTHS = slice(1, None, 2)  # of the smoother's
+WIDTHS = slice(1, None, 2)  # every second one of the smoother's
 
 
 @dataclass(frozen=True, eq=False)

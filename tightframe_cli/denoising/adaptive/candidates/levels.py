@@ -4,6 +4,7 @@ import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices
 
+# Fitted on made-up signals with two to eight levels, and on ramps.
 STEP = 0.05  # of the histogram, in units of σ
 BLUR = 0.1
 MOST_BINS = 2**12  # the histogram is a circle, around which a wider range of values is wound

@@ -8,6 +8,7 @@ from tightframe_cli.arrays import Floats
 from tightframe_cli.denoising.adaptive.smoother import Smoother
 from tightframe_cli.operators.recurrence import multiply
 
+# Fitted on made-up waves with jumps, on surfaces.
 MOST_MODES = 48
 POINTS_PER_MODE = 8
 JUMP = 1.5  # the step in the pilot, in units of σ, at which an edge's slope stops counting
