@@ -5,6 +5,7 @@ deviation from that mean stands in for the conditional covariance, which EM need
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import fft
@@ -15,6 +16,7 @@ from tightframe_cli.denoising.joint.conditioning import Conditional
 from tightframe_cli.denoising.joint.shrinkage import Prior, fit_spectrum, testable
 from tightframe_cli.denoising.joint.spectrum import FOLDS, Bands, CrossSpectrum
 from tightframe_cli.denoising.joint.start import first_fill
+from tightframe_cli.execution import parallel
 
 # Fitted on weather, traffic and air quality records, where twice as much gains about 1%.
 ROUNDS = 5.5
@@ -90,8 +92,9 @@ def complete(
             outliers = _judged(spectrum, fill - means, readings - fill, outliers, ordinary, typical) | gross & ~ordinary
             fill = np.where(ordinary & ~outliers, readings, fill)
         law = Conditional.of(spectrum, np.where(outliers, np.inf, extra))
-        fill = means + law.mean(fill - means, readings - means, 0.03, STEPS)
-        parts = [law.deviation(rng, STEPS)]
+        mean = partial(law.mean, fill - means, readings - means, 0.03, STEPS)
+        centred, deviation = parallel.call_all(mean, partial(law.deviation, rng, STEPS))
+        fill, parts = means + centred, [deviation]
 
     means = fill.mean(axis=0)
     whole = fit_spectrum([fill - means, *parts], bands, prior, spectrum, crossed=False)

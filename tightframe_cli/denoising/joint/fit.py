@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 FEWEST_TIMES = 6  # for a model in time. Fewer count as columns without an order, unless one of them is empty
 ENOUGH_ALONE = 30  # readings in a column
 FEWEST_POINTS = 4  # for related columns
-SAMPLED_VALUES, MOST_SAMPLED = 2**21, 128  # values and columns that are searched for relations
+SAMPLED_VALUES, MOST_SAMPLED = 2**20, 128  # values and columns that are searched for relations
 RELATED_VALUES, MOST_RELATED = 2**23, 1024  # values and columns in a block of related columns
 
 

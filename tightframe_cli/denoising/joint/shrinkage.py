@@ -6,7 +6,7 @@ around it, tapered versions of these, and functions of distance. The weights rai
 frequencies under the targets from the other folds. Long records thereby lean on the data, and short ones on the map.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from tightframe_cli.arrays import Floats, Mask
 from tightframe_cli.denoising.joint.spectrum import FOLDS, Bands, Complexes, CrossSpectrum
+from tightframe_cli.execution import parallel
 
 RIDGE = 1e-5  # of the diagonal: about what a Cholesky factor in float32 needs
 LINE = 3.0  # standard deviations by which a frequency's power must stand out to count as a line
@@ -59,21 +60,26 @@ def fit_spectrum(
     else:
         unique = np.mean(1 / last.precisions.diagonal(0, 2, 3).real, axis=1)
 
-    weights: list[Floats | None] = [None] * len(bands) if last is None else list(last.weights)
-    roots = np.empty_like(scatter if crossed else scatter[:, :1])
+    taught = [(total - scatter[:, k], count - counts[:, k]) for k in range(FOLDS)] if crossed else [(total, count)]
+    folds = parallel.map_all(lambda sums: Targets.of(*sums, prior), taught)
+    roots = np.empty_like(scatter[:, : len(folds)])
     precisions = np.empty_like(roots)
-    for fold in range(FOLDS if crossed else 1):
-        known = (total - scatter[:, fold], count - counts[:, fold]) if crossed else (total, count)
-        for band, targets in enumerate(_targets(*known, unique, prior)):
+
+    def fit_band(band: int) -> Floats:
+        weights = np.empty(0, np.float32) if last is None else last.weights[band]
+        for fold, known in enumerate(folds):
+            targets = known.stack(band, unique[band])
             flat = targets.reshape(len(targets), -1).view(np.float32)
-            if (mix := weights[band]) is None:
-                mix = np.full(len(targets), 1 / len(targets), np.float32)
-            root = roots[band, fold] = _inverse_root((mix @ flat).view(np.complex64).reshape(targets.shape[1:]))
+            weights = weights if len(weights) else np.full(len(targets), 1 / len(targets), np.float32)
+            root = roots[band, fold] = _inverse_root((weights @ flat).view(np.complex64).reshape(targets.shape[1:]))
             precisions[band, fold] = root.conj().T @ root
             if crossed and counts[band, fold] > 0.5:
-                mix = _improved(mix, flat, precisions[band, fold], samples[band][fold] / counts[band, fold] ** 0.5)
-            weights[band] = mix
-    return CrossSpectrum(bands, power, roots, precisions, np.array(weights))
+                held_out = samples[band][fold] / counts[band, fold] ** 0.5
+                weights = _improved(weights, flat, precisions[band, fold], held_out)
+        return weights
+
+    weights = np.array(parallel.map_all(fit_band, range(len(bands))))
+    return CrossSpectrum(bands, power, roots, precisions, weights)
 
 
 def _by_band(coefficients: list[Complexes], bands: Bands) -> list[Complexes]:
@@ -101,23 +107,36 @@ def _improved(weights: Floats, targets: Floats, precision: Complexes, held_out: 
     return np.asarray(np.maximum(weights * step, LEAST_WEIGHT))
 
 
-def _targets(scatter: Complexes, counts: Floats, unique: Floats, prior: Prior) -> Iterator[Complexes]:
-    """For each band, a stack of covariances. `unique` is the variance of each station that the others leave."""
-    overall = scatter.sum(axis=0).real / counts.sum()
-    short, middle = prior.kernels[:2]
-    mild = _correlation(overall) ** 2  # entrywise products of covariances are covariances (Schur's theorem)
-    strong = np.square(np.square(mild))
-    pooled = [overall, overall * middle, overall * strong, overall * np.square(np.square(strong))]
-    in_units = prior.kernels[1:] * np.outer(prior.unit, prior.unit)
-    for band, own_scatter in enumerate(scatter):
-        near = slice(max(band - 1, 0), band + 2)
-        own, around = own_scatter / max(counts[band], TINY), scatter[near].sum(axis=0) / counts[near].sum()
-        variances = (own_scatter.diagonal().real + 4 * around.diagonal().real) / (counts[band] + 4)
-        variances = np.maximum(variances, TINY)
-        learned = [own, own.real, own * middle, own * strong, around, around * mild, around * strong, *pooled]
-        mapped = [*prior.kernels * _outer_root(variances), *in_units * variances.mean()]
-        apart = [short * _outer_root(unique[band]), np.diag(unique[band]), np.diag(prior.unit**2 * variances.mean())]
-        yield np.array([*learned, *mapped, *apart], np.complex64)
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """The covariances of which a band's is made, from the scatter matrices of all bands and their sample sizes."""
+
+    scatter: Complexes
+    counts: Floats
+    prior: Prior
+    tapers: tuple[Floats, Floats]  # a mild and a strong one, which spare the stations that go together
+    pooled: list[Floats]  # over all bands
+
+    @classmethod
+    def of(cls, scatter: Complexes, counts: Floats, prior: Prior) -> "Targets":
+        overall = scatter.sum(axis=0).real / counts.sum()
+        mild = _correlation(overall) ** 2  # entrywise products of covariances are covariances (Schur's theorem)
+        strong = np.square(np.square(mild))
+        pooled = [overall, overall * prior.kernels[1], overall * strong, overall * np.square(np.square(strong))]
+        return cls(scatter, counts, prior, (mild, strong), pooled)
+
+    def stack(self, band: int, unique: Floats) -> Complexes:
+        """`unique` is the variance of each station that the others leave unexplained."""
+        (mild, strong), kernels, unit = self.tapers, self.prior.kernels, self.prior.unit
+        near, count = slice(max(band - 1, 0), band + 2), self.counts[band]
+        own, around = self.scatter[band] / max(count, TINY), self.scatter[near].sum(axis=0) / self.counts[near].sum()
+        variances = np.maximum((count * own.diagonal().real + 4 * around.diagonal().real) / (count + 4), TINY)
+        even = unit**2 * variances.mean()  # the same at all stations, in the readings' unit
+        learned = [own, own.real, own * kernels[1], own * strong, around, around * mild, around * strong, *self.pooled]
+        mapped = [*kernels * _outer_root(variances), *kernels[1:] * _outer_root(even)]
+        return np.array(
+            [*learned, *mapped, kernels[0] * _outer_root(unique), np.diag(unique), np.diag(even)], np.complex64
+        )
 
 
 def _shared_power(parts: Sequence[Floats], bands: Bands, last: CrossSpectrum | None) -> Floats:

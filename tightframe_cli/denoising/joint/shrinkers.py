@@ -87,14 +87,18 @@ def by_regimes(table: Floats, pilot: Floats) -> Floats:
 
 
 def _wavelet_shrunk(table: Floats, pooling: Floats, reach: int) -> Floats:
-    """In an undecimated frame. Power is pooled over `reach` atoms' widths, and between columns by `pooling`."""
+    """In a redundant Parseval frame. Power is pooled over `reach` atoms' widths, and between columns by `pooling`."""
     cosines = to_cosines(_mirrored(table))
     total = np.zeros_like(cosines)
     for window in octaves(len(cosines)):
-        coefficients, noise = from_cosines(cosines * window[:, None]), float(np.mean(window**2))
+        # A band of low frequencies needs only so many times to hold it.
+        count = min(fft.next_fast_len(2 * int(np.flatnonzero(window)[-1] + 1), real=True), len(window))
+        window = window[:count]
+        coefficients, noise = from_cosines(cosines[:count] * window[:, None]), float(np.mean(window**2))
         width = int(reach / noise) | 1
         power = uniform_filter1d(uniform_filter1d(coefficients**2, width, axis=0), width, axis=0) @ pooling
-        total += to_cosines(coefficients * (1 - CAUTION * noise / np.maximum(power, CAUTION * noise))) * window[:, None]
+        gains = 1 - CAUTION * noise / np.maximum(power, CAUTION * noise)
+        total[:count] += to_cosines(coefficients * gains) * window[:, None]
     return from_cosines(total, len(table))
 
 
