@@ -7,7 +7,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from file_support import NAN, load, refusal, save
+from file_support import NAN, geometry, load, refusal, save
 from numpy.testing import assert_allclose, assert_array_equal
 
 STATIONS = "station,lon,lat\nA,1.5,50\nB,2.5,51\nC,3.5,50\n"
@@ -125,6 +125,7 @@ def test_the_time_option():
     long_table(["2", "1"], "station,visit,temp")
     assert_array_equal(load(save("p.csv", STATIONS), "long.csv", time="visit").cells[0], [1.5, 0.5])
     assert "no column 'round' for --time" in refusal(load, "p.csv", "long.csv", time="round")
+    assert "--time has no effect" in refusal(geometry, "p.csv", time="visit")
     np.save("v.npy", np.ones(3))
     assert "for --time" in refusal(load, "p.csv", "v.npy", time="visit")
 
@@ -181,17 +182,17 @@ def test_dates_in_a_header_are_times():
 
 
 @pytest.mark.parametrize(
-    ("geometry", "kept"),
+    ("points", "kept"),
     [
         ("stations.csv", ["date", "station", "temp"]),
         ("long.csv", ["station", "lon", "lat", "date", "temp"]),
         ("long.csv", ["date", "lat", "lon", "temp"]),
     ],
 )
-def test_a_long_table_comes_back_long(tool, geometry, kept):
+def test_a_long_table_comes_back_long(tool, points, kept):
     whole, readings = network()
     readings[kept].to_csv("long.csv", index=False)
-    tool("denoise", geometry, "long.csv", "-o", "clean.csv")
+    tool("denoise", points, "long.csv", "-o", "clean.csv")
     clean = pd.read_csv("clean.csv", parse_dates=["date"], float_precision="round_trip")
     assert list(clean) == kept
     both = whole.drop(columns="temp").merge(clean, validate="1:1")

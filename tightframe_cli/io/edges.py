@@ -29,8 +29,8 @@ def is_edge_list(found: Found) -> bool:
 def read_edges(request: Request, is_alone: bool) -> Geometry:
     """The vertices are sorted, so that the order of the edges does not matter."""
     source, request = request.source, replace(request, purpose="edges")
-    if request.options.id and is_alone:
-        raise InputError("--id has no effect on an edge list; give it with the values")
+    if is_alone and (option := "--id" if request.options.id else request.options.time and "--time"):
+        raise InputError(f"{option} has no effect on an edge list; give it with the values")
     with open_contents(request) as contents:
         found = find(contents, replace(request, options=replace(request.options, id=None)))
         table = replace(found.table, index=None)

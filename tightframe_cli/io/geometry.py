@@ -66,6 +66,8 @@ def read_geometry(
     has_id = geometry.rows.ids is not None and names.plain(geometry.rows.id_name) == names.plain(options.id or "")
     if options.id and not values and axes is None and not has_id:
         raise InputError(f"{source.name} has no column {options.id!r} for --id; `tightframe info` lists what it has")
+    if options.time and not values and geometry.rows.count == found.table.length:
+        raise InputError(f"--time has no effect on {source}, which is no long table; leave it out")
     if not shared:
         source.memo.clear()
     return _placed(geometry, request)

@@ -100,5 +100,5 @@ def ids_of(dimension: Any, variables: list[Variable], other: Rows | None = None)
     found = [each for each in along if each["cf_role"] or each.name == dimension.name]
     found += [each for each in along if re.fullmatch(r"(?i)(.*_|station|site)?(id|name)s?|station|site", each.name)]
     own, texts = [each.column() for each in found], [each.column() for each in along if each.is_text]
-    shared = (column for column in own + texts if other and shares(column.texts, other))
+    shared = (column for column in own + texts if other and other.ids is not None and shares(column.texts, other.ids))
     return next(shared, None) or next((column for column in own if is_distinct(column.read())), None)
