@@ -77,6 +77,13 @@ def test_each_way_to_save_a_table_gives_the_same(name):
     assert_array_equal(load("s.csv", "s.csv").cells, VALUES)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["°C", "µg/m³", "é", "Köln"])
+def test_a_few_accents_are_read_in_their_encoding(name, encoding):
+    found = load(2, save("v.csv", f"{name},id\n1.5,aKöln\n2.5,b\n", encoding))
+    assert (found.names, found.ids) == ([name], ["aKöln", "b"])
+
+
 def test_another_encoding_is_named_by_its_option():
     save("s.csv", "station,v\nКиев,1\nОдесса,2\n", "koi8_u")
     assert load(2, "s.csv", encoding="koi8_u").ids == ["Киев", "Одесса"]

@@ -23,6 +23,7 @@ from tightframe_cli.io.table import Cells, Column, Request, Table
 
 log = logging.getLogger(__name__)
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 HEAD_LINES, HEAD_BYTES = (20, 200), 2**20  # as many lines as these bytes hold, within these bounds
 BYTES_PER_CELL = 32  # at the peak, as measured on a table of counts with 5,000 columns
 EXACT_BYTES = 2**22  # a larger file gets pandas' default parser: twice as fast, but it reads only 17 digits
@@ -69,7 +70,10 @@ def _utf8(request: Request) -> bytes:
         except (LookupError, UnicodeError) as error:
             raise InputError(f"{source.name} cannot be read with --encoding {encoding}: {error}") from None
     else:
-        found = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+        # The first encoding that decodes. Judged as prose, a table in UTF-8 is often thought likelier in cp1252.
+        found = charset_normalizer.from_bytes(
+            raw, steps=1, chunk_size=1, threshold=np.inf, cp_isolation=ENCODINGS, preemptive_behaviour=False
+        ).best()
         text = str(found or "\0")
     if "\0" in text:
         raise InputError(f"{source.name} is in no format that tightframe reads; if it is text, give --encoding")
