@@ -136,6 +136,14 @@ def test_side_inputs_are_joined_by_index_too():
     assert abs(found - tf.denoise(places, values, sigma=1).estimate).max() > 0.01
 
 
+def test_places_bring_their_covariates_and_keep_their_index():
+    sites = pd.DataFrame(SQUARE, NAMES, ["x", "y"]).assign(soil=np.resize(["sand", "clay", "peat"], 150))
+    values = sites["x"] + 5 * (sites["soil"] == "clay") + 0.1 * (VALUES[:, 0] - jump(SQUARE))
+    places = sites.iloc[[148, 147]][["soil", "y", "x"]]
+    found = tf.denoise(sites[["x", "y"]][:140], values[:140], covariates=sites["soil"][:140], at=places)
+    pd.testing.assert_series_equal(found.estimate, places["x"] + [5, 0], atol=0.2, check_names=False)
+
+
 COUNTS = np.arange(150) % 5
 
 

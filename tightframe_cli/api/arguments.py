@@ -56,6 +56,8 @@ def builder_of(geometry: Any, keywords: dict[str, Any]) -> Builder:
 def geometry_of(geometry: Any) -> Geometry | Stage:
     if isinstance(geometry, BuiltGraph):
         return geometry.stage
+    if hasattr(geometry, "obsm"):
+        raise InputError("the geometry is a whole AnnData object; give one of its embeddings, such as .obsm['X_pca']")
     if not sp.issparse(geometry):
         return points_of(geometry, "geometry")
     adjacency = sp.coo_array(geometry, dtype=float)

@@ -100,6 +100,9 @@ def _side_inputs(
     if exposure is not None and (exposure := by_geometry(exposure, rows, "--exposure")).shape[1] > 1:
         raise InputError(f"--exposure must have one column, not {exposure.shape[1]:,}")
     tables = {} if covariates is None else {"covariates": (covariates, rows)}
+    if at_covariates is None and is_pandas(covariates) and hasattr(at, "columns"):
+        names = list(covariates.columns) if covariates.ndim == 2 else [covariates.name]
+        at_covariates = at[names] if set(names) <= set(at.columns) else None
     if at_covariates is not None:
         if covariates is None:
             raise InputError("--at-covariates has no effect without --covariates; give both or neither")
