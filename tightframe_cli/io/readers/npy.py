@@ -26,7 +26,7 @@ class _Mapped:
         self.shape, self.dtype, self.nbytes, self.axis = array.shape, array.dtype, array.nbytes, -np.isfortran(array)
 
     def __getitem__(self, key: Any) -> NDArray[Any]:
-        part = np.empty_like(self.map()[key], subok=False)
+        part: NDArray[Any] = np.empty_like(self.map()[key], subok=False)
         step = max(1, STRIPE_BYTES * self.shape[self.axis] // self.nbytes)
         for stripe in (slice(start, start + step) for start in range(0, part.shape[self.axis], step)):
             part.swapaxes(0, self.axis)[stripe] = self.map()[key].swapaxes(0, self.axis)[stripe]

@@ -162,13 +162,13 @@ def _columns(body: Text, layout: TextLayout, request: Request) -> list[Column]:
         if frame[number].dtype.kind == "i" and not is_padded():
             return np.asarray(frame[number])
         codes, cells = spelled(number)
-        return cells[codes]
+        return np.asarray(cells[codes])
 
     def read(number: int) -> Cells:
         if frame[number].dtype.kind in "iuf":
             return np.asarray(frame[number])
         codes, cells = spelled(number)
-        return np.where(pd.Series(cells).isin(absent), "", cells)[codes]
+        return np.asarray(np.where(pd.Series(cells).isin(absent), "", cells)[codes])
 
     titles = layout.header or [str(number + 1) for number in range(layout.width)]
     units = {number: unit.strip("()[]-") or None for number, unit in enumerate(layout.units)}

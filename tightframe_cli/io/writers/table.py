@@ -98,7 +98,7 @@ def write_table(path: Path, header: ResultHeader, blocks: Iterable[ResultBlock],
 def _cells(part: NDArray[Any], labels: Texts | None, missing: str) -> Texts:
     if labels is not None:
         return np.asarray(labels[part])
-    cells = (part * 1).astype(object)  # which makes numbers of a mask
+    cells = np.array(part * 1, dtype=object)  # which makes numbers of a mask
     cells[np.isnan(part)] = missing
     return cells
 
