@@ -71,3 +71,10 @@ def test_exact_readings_are_kept_and_an_empty_column_stays_empty(rng):
     estimate, read = tf.denoise(rng.random((10, 2)), values, sigma=0, threads=1).estimate, ~np.isnan(values)
     assert np.allclose(estimate[read], values[read])
     assert np.flatnonzero(np.isnan(estimate).any(axis=0)).tolist() == [5]
+
+
+def test_a_partner_with_noise_of_its_own_does_not_spoil_the_gaps(rng):
+    points = rng.random((400, 2))
+    truth, gaps = 8 * waves(rng, points, 1) * (1, 0.8, -1.2), rng.random((400, 3)) < 0.1
+    together, apart = errors(points, np.where(gaps, np.nan, truth + 0.3 * rng.normal(size=truth.shape)), truth, gaps)
+    assert together < 1.05 * apart

@@ -175,3 +175,18 @@ def test_times_are_told_from_shuffled_and_from_sorted_columns(rng):
     assert ordered(hidden(rng, values, 0.6))
     assert not ordered(values[:, rng.permutation(300)])
     assert not ordered(1.0 * rng.poisson(rng.gamma(4, 0.25, (400, 1)) * np.geomspace(0.05, 20, 600)))
+
+
+def test_a_spike_at_the_first_time_is_lone_and_a_storm_is_not(rng):
+    points, _, values = network(rng, 40, 120)
+    values[5, 0] += 500
+    values[np.argsort(points[:, 0])[:12], 60] += 15
+    assert np.argwhere(denoise(points, values).outliers).tolist() == [[5, 0]]
+
+
+def test_copies_of_a_station_count_once(rng):
+    points, truth, values = network(rng)
+    rows = np.r_[0:24, 0:10]
+    estimate = denoise(points[rows], values[rows]).estimate
+    assert np.array_equal(estimate[24:], estimate[:10])
+    assert left(estimate, truth[rows]) < 1.2 * left(denoise(points, values).estimate, truth)

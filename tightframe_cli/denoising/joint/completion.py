@@ -74,8 +74,11 @@ def complete(
     typical = ordinary & (readings != np.nanmin(readings, axis=0))  # a dry spell says nothing of the size of showers
 
     fill = first_fill(np.where(gross, np.nan, readings), ordered)
-    outliers = gross | (spikes.jumps(fill, ordinary) if ordered else False)
-    if outliers.any():
+    outliers, eligible = gross, ordinary
+    if ordered:
+        alone, shared = spikes.jumps(np.where(read, readings, fill), ordinary, kernels[0])
+        outliers, eligible = (gross | alone) & ~shared, ordinary & ~shared
+    if (outliers != gross).any():
         fill = first_fill(np.where(outliers, np.nan, readings), ordered)
     readings, blank = np.nan_to_num(readings), read.mean(axis=1) <= BLANK
 
@@ -89,7 +92,7 @@ def complete(
         means = fill.mean(axis=0)
         spectrum = fit_spectrum([fill - means, *parts], bands, prior, spectrum)
         if parts:
-            outliers = _judged(spectrum, fill - means, readings - fill, outliers, ordinary, typical) | gross & ~ordinary
+            outliers = _judged(spectrum, fill - means, readings - fill, outliers, eligible, typical) | gross & ~ordinary
             fill = np.where(ordinary & ~outliers, readings, fill)
         law = Conditional.of(spectrum, np.where(outliers, np.inf, extra))
         mean = partial(law.mean, fill - means, readings - means, 0.03, STEPS)

@@ -30,6 +30,7 @@ from tightframe_cli.options import Noise
 
 TRIED_COLUMNS = 4
 CLOSE = 1.5  # times the estimated error of the rotation
+QUIETER = 0.9  # times a column's noise level, below which the drift must bring that of the rest
 MIXED = ("estimate", "risk", "error", "lower", "upper")
 REFILLS = 12
 CELL = 16  # points that are averaged in each further search for components
@@ -67,9 +68,12 @@ class Components:
         drift = (table - model.unexplained(table))[:, helped]
         found = in_blocks(self.alone, own)
         rest = in_blocks(self.alone, replace(own, values=own.values - drift, noise=NoiseModel(Noise.GAUSSIAN)))
+        # A drift that shares only the column's slopes brings its own noise along, and then the rest is the noisier.
+        is_given = block.noise.sigma is not None
+        plain = in_blocks(self.alone, replace(own, noise=NoiseModel(Noise.GAUSSIAN))) if is_given else found
+        keep = own.observed | ~(rest.sigma < QUIETER * plain.sigma)
         shifts = {"estimate": drift} | ({"error": 0, "lower": drift, "upper": drift} if self.errors else {})
-        merged = {name: np.where(own.observed, vars(found)[name], vars(rest)[name] + by) for name, by in shifts.items()}
-        return replace(found, **merged)
+        return replace(found, **{k: np.where(keep, vars(found)[k], vars(rest)[k] + by) for k, by in shifts.items()})
 
     def _checked(self, block: Observations, levels: Floats, weights: Floats) -> Denoised:
         """Unrelated maps with jumps can look related, and their components have all their jumps at once.

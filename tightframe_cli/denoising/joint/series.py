@@ -34,17 +34,18 @@ class Series:
         stations, unread = np.flatnonzero(has_readings), np.flatnonzero(~has_readings)
         if not len(stations):
             return Denoised(block.values, *np.full((2, len(rows)), np.nan))
-        table, noise, sigma = table[:, stations], None, block.noise.sigma
+        distinct, copy_of = _distinct(table, self.cleaner.layout.points, stations)
+        table, noise, sigma = table[:, distinct], None, block.noise.sigma
         if sigma is not None:
-            noise = sigma**2 / np.where(np.isnan(table), np.nan, weights[:, stations])
-        found = self.cleaner(self.root(table) if self.root else table, noise, stations)
+            noise = sigma**2 / np.where(np.isnan(table), np.nan, weights[:, distinct])
+        found = self.cleaner(self.root(table) if self.root else table, noise, distinct)
         fields = self._in_units(found, table)
         whole = np.empty((len(fields), len(has_readings), len(rows)))
-        whole[:, stations] = [field[rows].T for field in fields]
+        whole[:, stations] = [field[rows].T[copy_of] for field in fields]
         if len(unread):
             whole[:, unread] = self._at_unread(whole[:, stations], stations, unread)
         outliers = np.zeros(block.values.shape, bool)
-        outliers[stations] = found.outliers[rows].T
+        outliers[stations] = found.outliers[rows].T[copy_of]
         is_amount = not (table < 0).any() and (is_whole(table) or not np.isnan(self.cleaner.zero))
         return self._result(block, whole, outliers, is_amount or self.root is not None)
 
@@ -106,7 +107,7 @@ class Series:
         return Denoised(
             estimate,
             np.sqrt(variance),
-            risk,
+            np.where(block.observed.any(axis=0), risk, np.nan),
             outliers,
             noise=np.full(len(risk), str(kind), object),
             noise_share=np.minimum(variance / (spread or 1), 1),
@@ -119,3 +120,13 @@ class Series:
         if variances.max() <= 2 * variances.min():
             return NoiseKind.EVEN
         return NoiseKind.PLACE if block.noise.sigma is None else NoiseKind.GIVEN
+
+
+def _distinct(table: Floats, points: Floats, stations: Indices) -> tuple[Indices, Indices]:
+    """The stations without copies, which have the same place and readings, and each station's number among those."""
+    if len(np.unique(points[stations], axis=0)) == len(stations):
+        return stations, np.arange(len(stations))
+    numbers: dict[bytes, int] = {}
+    keys = (points[station].tobytes() + table[:, station].tobytes() for station in stations)
+    copy_of = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+    return stations[np.unique(copy_of, return_index=True)[1]], copy_of

@@ -27,10 +27,19 @@ def gross_errors(table: Floats) -> Mask:
     return np.asarray(abs(distances) > GROSS * np.where(varying.sum(axis=0) > 2, np.maximum(usual, typical), typical))
 
 
-def jumps(table: Floats, read: Mask) -> Mask:
-    """First suspects: readings far from the median of their own past and future (Hampel's filter)."""
+def jumps(table: Floats, read: Mask, kernel: Floats) -> tuple[Mask, Mask]:
+    """Readings far from the median of their own past and future (Hampel's filter): the lone ones, and the shared ones.
+
+    A jump is shared, like a storm, if two of the four nearest stations jump the same way by a third as much.
+    """
     residuals = table - np.sort(_windows(table, 2))[..., 2]
-    return np.asarray(read & (abs(residuals) > EXTREME * spread(residuals, read & (residuals != 0))))
+    found = read & (abs(residuals) > EXTREME * spread(residuals, read & (residuals != 0)))
+    times, stations = np.nonzero(found)
+    nearest = np.argsort(2 * np.eye(len(kernel)) - kernel, axis=1, kind="stable")[:, : min(4, len(kernel) - 1)]
+    ratios = residuals[times[:, None], nearest[stations]] / residuals[times, stations][:, None]
+    shared = np.zeros_like(found)
+    shared[times, stations] = np.sum(ratios > 1 / 3, axis=1) >= 2
+    return found & ~shared, shared
 
 
 def lone(residuals: Floats, read: Mask, typical: Mask, aside: Mask) -> Mask:
@@ -45,7 +54,7 @@ def lone(residuals: Floats, read: Mask, typical: Mask, aside: Mask) -> Mask:
     if not (extreme := scores > EXTREME).any():
         return np.asarray(extreme)
     times, stations = np.nonzero(extreme & (aside | (scores == _windows(scores * ~aside, 1).max(axis=2))))
-    own = scores[np.clip(times[:, None] + np.r_[-6:0, 1:7], 0, len(scores) - 1), stations[:, None]]
+    own = scores[(times[:, None] + np.r_[-6:0, 1:7]) % len(scores), stations[:, None]]
     restless = np.median(own, axis=1)
     if scores.shape[1] > 4:
         restless = np.maximum(restless, np.median(scores, axis=1)[times])

@@ -19,6 +19,7 @@ NEGLIGIBLE = 1e-9  # a noise level below this share of the signal's spread is ro
 SINGLE_PRECISION = 100.0  # the largest ratio of signal to noise at which float32 Gram matrices resolve the noise
 THIN_BELOW = 64  # times
 CALIBRATING = 8  # the most patches on which error bars are calibrated
+WITH_BIAS = 1.2  # a shrinker's error over its variance, at the least; fitted on made-up tables of low rank
 LEVERAGE_POOLED = 100  # the weight, in readings, of the table's mean leverage in that of a station
 
 
@@ -117,9 +118,13 @@ class TableCleaner:
 def _cleaned(whole: Filtered, runs: Runs, changes: Floats, table: Floats, noise: Floats | None) -> Cleaned:
     """The error at a reading is its noise times its leverage, as for every Bayes estimate under Gaussian noise."""
     leverages, counts = np.sum((1 + runs.slopes(changes)) * whole.read, axis=0, dtype=float), whole.read.sum(axis=0)
-    overall = np.clip(leverages.sum() / max(counts.sum(), 1), 1 / len(whole.read), 1)
+    measured = leverages.sum() / max(counts.sum(), 1)
+    # A mix that removes a little too much has next to no leverage, but the noise still moves it.
+    moves = (runs.probes + changes[: len(runs.probes)] - changes[len(runs.probes)]) * whole.read
+    variance = np.sum(moves**2, dtype=float) / (np.sum(runs.probes**2, dtype=float) + 1e-9)
+    overall = np.clip(max(measured, WITH_BIAS * variance), 1 / len(whole.read), 1)
     pooled = LEVERAGE_POOLED / overall / len(runs.probes)
-    leverage = np.clip((leverages + pooled * overall) / (counts + pooled), overall / 4, 1)
+    leverage = np.clip(overall + (leverages - measured * counts) / (counts + pooled), overall / 4, 1)
     even = whole.levels**2
     error = np.maximum(leverage * even, whole.variance - even)
     noise = np.where(np.isnan(noise), even, noise) if noise is not None else even
