@@ -21,7 +21,9 @@ def denoise(case, noisy, *options):
         np.save(geometry, case.points) if case.adjacency is None else sp.save_npz(geometry, case.adjacency)
         np.save(values := Path(folder, "values.npy"), noisy)
         program, result = Path(sys.executable).with_name("tightframe"), Path(folder, "result.h5")
-        subprocess.run([program, "denoise", geometry, values, "-qo", result, *options, *sys.argv[1:]], check=True)
+        subprocess.run(
+            [program, "denoise", geometry, values, "--separate", "-qo", result, *options, *sys.argv[1:]], check=True
+        )
         with h5py.File(result) as file:
             error = np.mean((file["estimate"][...] - case.truth[:, None]) ** 2)
             return error, file["risk"][...].mean(), file["sigma"][...].mean()

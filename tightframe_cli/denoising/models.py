@@ -28,7 +28,7 @@ def _fit_model(domain: Domain, signals: Signals, separate: bool, frame: Callable
 
     def adaptive(domain: Domain) -> Method:
         first = signals.read(slice(0, min(signals.count, Blocking.for_rows(domain.graph.size).width)))
-        return Adaptive.on(domain, frame, usual=first.observed.any(axis=1))
+        return Adaptive.on(domain, frame, usual=first.observed.sum(axis=1) > 0)
 
     @cache
     def alone() -> Method:

@@ -48,6 +48,6 @@ class NeverNegative:
 def _rests_on_zero(values: Floats) -> Mask:
     zeros = np.count_nonzero(values == 0, axis=0)
     if not zeros.any():
-        return zeros > 0
+        return np.zeros(len(zeros), bool)
     often = zeros >= np.maximum(FEWEST_ZEROS, OFTEN * np.count_nonzero(values >= 0, axis=0))
     return np.asarray(often & ~(values < 0).any(axis=0))

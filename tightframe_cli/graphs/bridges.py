@@ -39,8 +39,8 @@ def _across(points: Floats, groups: Indices) -> tuple[Indices, Indices]:
     in another group, and often those in the next groups too.
     """
     nearest = np.empty((int(groups.max()).bit_length(), len(points)), np.intp)
-    for bit, found in enumerate(nearest):
-        is_set = groups >> bit & 1 == 1
+    for place, found in enumerate(nearest):
+        is_set = groups >> place & 1 == 1
         for here, there in (is_set, ~is_set), (~is_set, is_set):
             found[here] = np.flatnonzero(there)[nearest_among(points[there], points[here], 1)[:, 0]]
     lengths = np.linalg.norm(points[nearest] - points, axis=2)

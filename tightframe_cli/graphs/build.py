@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from tightframe_cli.arrays import Floats, Sparse
+from tightframe_cli.arrays import Floats, Indices, Sparse
 from tightframe_cli.errors import InputError
 from tightframe_cli.graphs.bridges import bridges
 from tightframe_cli.graphs.graph import Graph, at_edges, renumber, with_data
@@ -54,7 +54,7 @@ def build_graph(points: Floats, options: GraphOptions) -> tuple[Graph, GraphOpti
     if kind not in NEAREST_KINDS:
         radius = to_chord(options.epsilon, metric) if options.epsilon else np.inf
         remedy = "lower --epsilon or use --graph adaptive" if options.epsilon else "use --graph wknn"
-        rows = np.arange(len(points))
+        rows: Indices = np.arange(len(points))
         near = Neighbours(neighbours_within(coordinates, radius, remedy), np.zeros(0), rows, local=False)
     weights = _undirected(with_data(near.distances, _weights(near, kind, metric, options.bandwidth)))
     order = fast_order(weights, near.local)
@@ -89,8 +89,8 @@ def graph_from_adjacency(adjacency: sp.coo_array, points: Floats | None = None) 
         log.info("Adjacency: %s", ", ".join(f"{count:,} {what}" for what, count in mended.items() if count))
     if n > CANONICAL_UP_TO:
         return Graph.from_rows(weights, fast_order(weights, is_local=False), points, Metric.EUCLIDEAN)
-    ranked = order_by_structure(weights) if points is None else order_by_coordinates(points)
-    order = ranked[fast_order(renumber(weights, ranked), is_local=False)]
+    canonical = order_by_structure(weights) if points is None else order_by_coordinates(points)
+    order = canonical[fast_order(renumber(weights, canonical), is_local=False)]
     return Graph.from_rows(weights, order, points, Metric.EUCLIDEAN)
 
 

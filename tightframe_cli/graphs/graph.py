@@ -3,14 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
 from tightframe_cli.arrays import Floats, Indices, Sparse
 from tightframe_cli.execution import parallel
 from tightframe_cli.graphs.metrics import embed
 from tightframe_cli.options import Laplacian, Metric
+
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +84,7 @@ def nearest_neighbour(weights: Sparse) -> Indices:
     return nearest
 
 
-def at_edges(matrix: Sparse, values: Floats) -> Floats:
+def at_edges(matrix: Sparse, values: NDArray[Scalar]) -> NDArray[Scalar]:
     """For each stored entry (i, j), `values[i]`; `values[matrix.indices]` is the same for j."""
     return np.repeat(values, np.diff(matrix.indptr), axis=0)
 

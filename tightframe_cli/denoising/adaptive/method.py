@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tightframe_cli.arrays import Floats, Mask, Texts
 from tightframe_cli.denoising.adaptive.mixing import MOST_PROBES, probe_count
@@ -102,7 +104,7 @@ class AtSites:
         usual = np.where(outliers, clean, rows.values)
         spread = root_mean_square(usual - usual.mean())
 
-        def everywhere(array: Floats, blank: float = np.nan) -> Floats:
+        def everywhere(array: NDArray[Any], blank: float = np.nan) -> NDArray[Any]:
             if len(site) == len(block.values):
                 return array[..., None]
             whole = np.full((*array.shape[:-1], len(block.values), 1), blank, array.dtype)

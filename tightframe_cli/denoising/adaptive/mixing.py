@@ -60,10 +60,19 @@ class Mixture:
     def of(cls, runs: Floats, signs: Floats, whitening: Floats | None = None) -> "Mixture":
         """With the input as the only candidate."""
         count, _, n = runs.shape
-        ones = np.ones((count, 1))
-        noise = ones[:, 0], chance(n) * ones[:, 0]
-        measures = 0 * ones[:, None], np.count_nonzero(signs[0]) * ones, np.zeros(1), ones > 0, ones
-        return cls(runs, signs, whitening, *noise, (np.zeros_like(runs),), *measures)
+        return cls(
+            runs,
+            signs,
+            whitening,
+            variance=np.ones(count),
+            caution=np.full(count, chance(n)),
+            residuals=(np.zeros_like(runs),),
+            products=np.zeros((count, 1, 1)),
+            divergences=np.full((count, 1), float(np.count_nonzero(signs[0]))),
+            favour=np.zeros(1),
+            allowed=np.ones((count, 1), bool),
+            start=np.ones((count, 1)),
+        )
 
     def add(self, *candidates: Floats, favoured: bool = False, where: Mask | None = None) -> "Mixture":
         """With more candidates, for all signals or for those `where` a mask is set."""
@@ -86,6 +95,7 @@ class Mixture:
         products = np.zeros((len(crossed), old + new, old + new))
         products[:, :old, :old], products[:, old:], products[:, :, old:] = self.products, crossed, crossed.mT
         allowed = np.ones(len(products), bool) if where is None else where
+        start = vars(self).get("weights", self.start)  # the best so far, if anyone has asked for them
         return replace(
             self,
             residuals=residuals,
@@ -93,7 +103,7 @@ class Mixture:
             divergences=np.hstack([self.divergences, self.divergences[:, :1] + slopes / (NUDGE * len(self.signs))]),
             favour=np.append(self.favour, [FAVOUR * favoured] * new),
             allowed=np.column_stack([self.allowed, *[allowed] * new]),
-            start=np.hstack([vars(self).get("weights", self.start), np.zeros_like(slopes)]),
+            start=np.hstack([start, np.zeros_like(slopes)]),
             latest=candidates,
         )
 

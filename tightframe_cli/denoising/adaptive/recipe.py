@@ -82,8 +82,7 @@ def run_recipe(task: Task, signals: Floats) -> Fit:
         for stack in kriged:
             mixture = mixture.add(stack[part], favoured=True)
         mixture = mixture.add(*(stack[part] for stack in unguided))
-        excess, peaked = (None if each is None else each[part] for each in (task.excess, task.peaked))
-        these = replace(task, tools=tiled[part.stop - part.start], excess=excess, peaked=peaked)
+        these = replace(task.of_signals(part), tools=tiled[part.stop - part.start])
         for step in parallel.tracked(recipe, len(recipe), "Denoising"):
             mixture = step(these, mixture)
         change[part], freedom[part], variance[part] = mixture.change, mixture.freedom, mixture.variance

@@ -84,7 +84,7 @@ class Reweighting:
         return self._counts(look, self._blurred(look)) if counts else self._even(look)
 
     def _with_true_peaks(self, column: Column, found: Estimate) -> tuple[Column, Estimate]:
-        """What stands out on a rough signal may be its peaks. They get their weight back if that clearly lowers SURE."""
+        """What stands out on a rough signal may be its peaks. They regain their weight if SURE clearly falls."""
         count = len(column.outliers.vertices)
         if not column.peaks or count < FEWEST_PEAKS or not found.levels.all():
             return column, found
@@ -112,7 +112,7 @@ class Reweighting:
             return None
         found = self._estimated(first)[1]
         second = self._by_residuals(look, first, found)
-        return second and self._on_power_scale(second, found.clean)
+        return self._on_power_scale(second, found.clean) if second else None
 
     def _by_residuals(self, look: Look, column: Column, found: Estimate) -> Column | None:
         """The response to a probe stands in for the part of the noise that went into the estimate."""
@@ -188,4 +188,4 @@ class Reweighting:
 
     def _smooth(self, signal: Floats, pilot: Floats | None) -> Floats:
         guide = None if pilot is None else pilot.astype(np.float32)
-        return self.tools.smoother.low_pass(signal.astype(np.float32), guide, PROFILE_STEP)[-1].astype(float)
+        return np.asarray(self.tools.smoother.low_pass(signal.astype(np.float32), guide, PROFILE_STEP)[-1], float)

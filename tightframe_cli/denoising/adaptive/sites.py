@@ -72,7 +72,7 @@ class Sites:
             scales = np.maximum(robust_scale(whitened[None, judged])[0], 2 * grouped_medians(whitened, site))
             astray = (sizes[site] > 2) & (whitened > 2 * extreme_size(len(site)) * scales[site])
         weights = weights * (used := used & ~astray)
-        totals, sizes = np.bincount(site, weights), np.bincount(site, used)
+        totals, sizes = np.bincount(site, weights).astype(float), np.bincount(site, used)
         shifts = np.bincount(site, weights * offsets) / totals
         if not (repeated := used & (sizes[site] > 1)).any():
             return Readings(medians + shifts, totals), astray

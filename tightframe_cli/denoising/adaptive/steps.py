@@ -3,7 +3,7 @@
 Everything here is in units of σ. Constants were fitted on made-up signals with jumps, waves and bumps.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,11 @@ class Task:
     revise: bool  # whether σ is only an estimate
     excess: Floats | None = None  # (signals, n) taken out of the outliers; None if large values are no signal
     peaked: Mask | None = None  # (signals,) with that: whether lone values are more than noise would make
+
+    def of_signals(self, part: slice) -> "Task":
+        if self.excess is None or self.peaked is None:
+            return self
+        return replace(self, excess=self.excess[part], peaked=self.peaked[part])
 
 
 def shrink_details(task: Task, mixture: Mixture) -> Mixture:

@@ -76,6 +76,7 @@ class NoiseGauge:
 
     def survey(self, signals: Floats) -> list[Survey]:
         """For each column of `signals` (n, s)."""
+        shoulders: Floats
         sigmas, steps, shoulders = np.zeros((3, signals.shape[1]))
         if len(self.vertices):
             differences, residuals = self._differences(signals), self._residuals(signals)

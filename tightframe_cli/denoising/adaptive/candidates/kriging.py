@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from tightframe_cli.arrays import Floats
+from tightframe_cli.arrays import Floats, Indices
 from tightframe_cli.execution import parallel
 
 EXACT_UP_TO = 600  # points; more are described by their distances to some landmarks
@@ -97,7 +97,7 @@ def _prior_variances(spectra: Floats) -> Floats:
     return np.asarray((strengths[..., None] * shapes[:, :, None]).reshape(len(spectra), -1, spectra.shape[1]))
 
 
-def _modes(squares: Floats, landmarks: Floats, power: float) -> tuple[Floats, Floats]:
+def _modes(squares: Floats, landmarks: Indices, power: float) -> tuple[Floats, Floats]:
     """The eigenvalues and eigenvectors of the covariance that the variogram distance^power gives to contrasts.
 
     `squares` are the squared distances (landmarks, n). The other points follow the landmarks by Nyström's method.

@@ -19,7 +19,7 @@ def snap_to_levels(smoothed: Floats, spread: float, pilot: Floats) -> Floats:
     sample = pilot[:: 1 + len(pilot) // SAMPLE]
     bins = min(MOST_BINS, 2 ** int(np.log2((np.ptp(sample) + 8) / STEP) + 1))
     below, share = _between_bins(sample, bins)
-    histogram = np.bincount(below, 1 - share, bins) + np.roll(np.bincount(below, share, bins), 1)
+    histogram = np.add(np.bincount(below, 1 - share, bins), np.roll(np.bincount(below, share, bins), 1), dtype=float)
     prior = _around(histogram, _gaussian(BLUR)[1]) ** 2
     offsets, likelihood = _gaussian(spread)
     pull = (_around(prior, offsets * likelihood) / (_around(prior, likelihood) + 1e-9)).astype(np.float32)

@@ -35,7 +35,8 @@ class PooledShrinkage:
 
     def weighted(self, precision: Floats) -> "PooledShrinkage":
         """For the noise variance 1/`precision`. An atom gets its mean nearby, over wider areas in coarser bands."""
-        variance, energies = 1 / precision[:, None], []
+        variance: Floats = 1 / precision[:, None]
+        energies = []
         for energy in self.noise_energy[::-1]:
             variance = neighbour_means(self.neighbourhoods, variance)
             energies.append(energy * variance)
