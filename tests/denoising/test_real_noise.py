@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from beds import denoise, jump, mse, roll, smooth
+from beds import by_rows, denoise, graph_of, jump, mse, roll, smooth
 
 N = 1500
 POINTS, SQUARE = roll(N)
@@ -209,3 +209,16 @@ def test_a_step_on_a_few_dozen_pixels_is_not_taken_for_a_rough_field():
     grid = np.indices((7, 7)).reshape(2, -1).T
     truth = 12.0 * (grid[:, 0] > 3)
     assert mse(denoise(grid, truth[:, None] + NOISE[:490].reshape(49, 10)).estimate, truth) < 0.3
+
+
+@pytest.mark.parametrize(("n", "height", "sigma"), [(300, 2, 1), (300, 2, 0.5), (N, 5, 1), (N, 1, 0.3)])
+def test_rounded_readings_on_a_slope_keep_their_noise_level(n, height, sigma):
+    points, square = roll(n)
+    found = denoise(points, values := np.round(20 + height * smooth(square) + sigma * NOISE[:n]))
+    assert found.sigma == pytest.approx(np.hypot(sigma, 12**-0.5), rel=0.2)
+    assert left(found, values, 20 + height * smooth(square)) < 0.5
+
+
+def test_noisy_readings_among_precise_ones_on_a_network_are_interpolated():
+    network, sigma = sp.csr_array(by_rows(graph_of(POINTS))), np.where(np.arange(N) % 2, 0.02, 1)
+    assert mse(denoise(network, SMOOTH + sigma * NOISE, sigma=sigma).estimate, SMOOTH) < 0.03

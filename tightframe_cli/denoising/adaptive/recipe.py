@@ -30,6 +30,7 @@ def unless_smooth(step: Step) -> Step:
 
 # Both lists follow the candidates that need no pilot: kriging, diffusion and, on a small graph, the frame.
 ON_SMALL_GRAPHS: tuple[Step, ...] = (
+    steps.spare_the_precise,
     partial(steps.low_pass, contrast=1.5),
     steps.sharpen,
     partial(steps.low_pass, contrast=0.7),
@@ -43,6 +44,7 @@ ON_SMALL_GRAPHS: tuple[Step, ...] = (
     steps.stretch,
 )
 ON_LARGE_GRAPHS: tuple[Step, ...] = (
+    steps.spare_the_precise,
     partial(steps.low_pass, contrast=1.2),
     unless_smooth(steps.sharpen),
     unless_smooth(partial(steps.low_pass_on_trend, contrast=0.5)),

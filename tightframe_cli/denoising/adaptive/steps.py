@@ -45,6 +45,21 @@ def shrink_details(task: Task, mixture: Mixture) -> Mixture:
     return mixture.add(*task.tools.shrinkage()(mixture.runs), where=detailed)
 
 
+def spare_the_precise(task: Task, mixture: Mixture) -> Mixture:
+    """Under uneven noise: the weighted filters, and the narrow ones for only those readings that are noisier than τ.
+
+    The latter is the Wiener filter for details of size τ. Without it, the mix must treat all readings alike.
+    """
+    if mixture.whitening is None:
+        return mixture
+    runs, precision = mixture.runs, mixture.whitening**2
+    smoothed = task.tools.smoother.low_pass(runs)
+    least, most = np.quantile(precision, [0.05, 0.95])
+    cuts = np.geomspace(least, most, 5, dtype=np.float32)[1:-1] if most > 4 * least else ()  # 1/τ²
+    spared = (wide + (runs - wide) * (precision / (precision + cut)) for cut in cuts for wide in smoothed[:2])
+    return mixture.add(*smoothed, *spared)
+
+
 def low_pass(task: Task, mixture: Mixture, contrast: float) -> Mixture:
     """Filters of four widths, with the edges weakened where the pilot steps by `contrast`."""
     return mixture.add(*task.tools.smoother.low_pass(mixture.runs, mixture.best, contrast))

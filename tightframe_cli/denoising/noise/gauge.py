@@ -17,7 +17,8 @@ SAMPLE = 2**14  # vertices; more would change σ by under 1%
 MOST_EDGES = 2**22  # around them
 ROUGH_SAMPLE = 2**11
 # The rest was fitted on made-up smooth, jumping, rounded and sparse signals.
-TIES = 0.1, 0.3  # the shares of edges with equal ends between which robust scales give way to the plain one
+FEW_TIES = 0.05  # the share of edges with equal ends up to which robust scales hold
+TIES = 0.5, 0.6  # and between which rounded readings give way to scattered values or clean regions
 WHITE = 0.7, 0.9  # residuals over differences, in energy: clean borders give less than the first, and noise gives 1
 JUMP = 8  # times the usual step between unequal neighbours
 STEEP = 0.8, 0.9  # the patches' σ over the contrasts', between which the contrasts are held to have seen a slope
@@ -27,7 +28,7 @@ FLAT = 2.0, 0.1, 40  # the most that two levels leave of a flat step, over σ² 
 CHANCE = 0.3  # about the standard error of a patch's log variance where there is only noise
 ODD = 3.0  # standard errors from the median, beyond which a patch has another noise level
 UNEVEN = 0.05  # the share of such patches from which the noise may be uneven
-MANY, RESOLVED, AGREED = 10, 0.6, 1.5  # patches; their log variances' standard error; the ratio of σ's quartiles
+MANY, RESOLVED, AGREED = 10, 1.2, 1.5  # patches; their log variances' standard error; the ratio of σ's quartiles
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class NoiseGauge:
             differences, residuals = self._differences(signals), self._residuals(signals)
             scales = robust_scale(residuals)
             sigmas, shoulders = np.minimum(scales, robust_scale(differences)), _shoulders(residuals, scales)
-            for column in np.flatnonzero(np.mean(differences == 0, axis=1) > TIES[0]):
+            for column in np.flatnonzero(np.mean(differences == 0, axis=1) > FEW_TIES):
                 sigmas[column] = self._among_ties(signals[:, column], differences[column], residuals[column])
                 steps[column], shoulders[column] = _step(signals[self.vertices, column]), 0
         if self.patches is None:
@@ -100,7 +101,7 @@ class NoiseGauge:
             return np.zeros(signals.shape[1])
         residuals = self._residuals(signals)
         scales = robust_scale(residuals[:, :: 1 + len(self.vertices) // ROUGH_SAMPLE])
-        for column in np.flatnonzero(np.mean(self._differences(signals) == 0, axis=1) > TIES[0]):
+        for column in np.flatnonzero(np.mean(self._differences(signals) == 0, axis=1) > FEW_TIES):
             scales[column] = max(scales[column], root_mean_square(residuals[column]))
         return scales
 
@@ -115,8 +116,8 @@ class NoiseGauge:
     def _among_ties(self, signal: Floats, differences: Floats, residuals: Floats) -> float:
         """σ where the readings are not all equal to their neighbours.
 
-        Ties that remain there make a robust scale collapse. So it gives way to the plain scale, as far as neighbours
-        differ like white noise: not at all along the borders of clean regions.
+        Ties make the robust scale of differences collapse, and where they are most of the edges that of residuals too.
+        Then the plain scale counts, as far as neighbours differ like white noise: not at all between clean regions.
         """
         shares, starts = self.shares, self.shares.indptr[:-1]
         steps = at_edges(shares, signal[self.vertices]) - signal[shares.indices]
@@ -127,7 +128,7 @@ class NoiseGauge:
         varied, steps = largest > 0, np.clip(steps, -JUMP, JUMP)
         if not len(differences := differences[varied[self.pairs[0]]]) or not (calm := varied & (largest <= JUMP)).any():
             return 0.0
-        robust = min(robust_scale(residuals[None, varied])[0], robust_scale(differences[None])[0])
+        robust = min(robust_scale(residuals[None, varied])[0], root_mean_square(differences))
         energy = np.mean((np.add.reduceat(shares.data * steps, starts) / self.gains)[calm] ** 2)
         whiteness = 2 * energy / np.mean(np.add.reduceat(shares.data * steps**2, starts)[calm])
         plain = usual * np.sqrt(energy * np.interp(whiteness, WHITE, (0, 1)))

@@ -14,7 +14,7 @@ SCREEN = 0.7  # the share of its deviation that an outlier keeps from the neighb
 # Fitted on made-up spikes beside jumps, corners and narrow bumps.
 HALFWAY = 0.6  # the share of a deviation that a neighbour must have too, to back it up
 CROWD = 3  # so many deviant neighbours back each other up
-WEAK = 0.05  # edges below this share of a vertex's usual weight, such as bridges, do not make a neighbour
+WEAK = 0.08  # edges below this share of a vertex's usual weight, such as bridges, do not make a neighbour
 
 
 @dataclass(frozen=True)
