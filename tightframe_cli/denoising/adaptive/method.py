@@ -119,7 +119,7 @@ class AtSites:
             rate=everywhere(estimate / rows.units) if (rows.units != 1).any() else None,
             noise=np.array([str(column.kind)], object),
             remarks=_remark(risk),
-            noise_share=np.array([min(sigma / spread, 1) ** 2 if spread else 0.0]),
+            noise_share=np.array([min(sigma / spread, 1.0) ** 2 if spread else 0.0]),
             risk_margin=np.array([risk.margin]),
         )
         if not detailed:

@@ -28,6 +28,8 @@ def estimate_risk(column: Column, found: Estimate, means: int, units: Floats, ke
     `kept` is how far the result stays from its neighbours at the lone extreme readings.
     """
     n, levels = len(found.clean), found.levels
+    if found.doubt and not levels.any():
+        return Risk(reason="no noise was found")
     if found.doubt > DOUBT:
         return Risk(reason="the signal changes too fast between the readings to tell it from the noise")
     if column.kind == NoiseKind.COUNTS:
