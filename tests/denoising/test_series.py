@@ -190,3 +190,13 @@ def test_copies_of_a_station_count_once(rng):
     estimate = denoise(points[rows], values[rows]).estimate
     assert np.array_equal(estimate[24:], estimate[:10])
     assert left(estimate, truth[rows]) < 1.2 * left(denoise(points, values).estimate, truth)
+
+
+def test_empty_times_are_filled_by_the_true_steps_where_the_stations_matter_most(rng):
+    points, times = rng.random((40, 2)), np.cumsum(rng.choice([0.1, 4], 120))
+    truth = 2 * np.sin(4 * points[:, :1]) * np.cos(times / 9) + np.sin(times / 5)
+    values = hidden(rng, truth + SIGMA * rng.normal(size=truth.shape), 0.1)
+    values[:, 5::7] = np.nan
+    lines = np.array([np.interp(times, times[each == each], each[each == each]) for each in values])
+    empty = np.s_[:, 5:-1:7]
+    assert left(denoise(points, values, time=times).estimate, truth, empty) < left(lines, truth, empty) / 2

@@ -27,12 +27,11 @@ UNEVEN, TRIED_TIMES = 0.2, 512  # the share of long steps from which the clock i
 
 
 def fit_series(domain: Domain, signals: Signals, alone: Callable[[], Method]) -> Method:
-
     n, count, noise = domain.graph.size, signals.count, signals.noise
     layout = Layout.of(domain)
-    ticks = (
-        np.arange(count) if signals.times is None else _clock(signals, clock_ticks(signals.times), layout, domain.seed)
-    )
+    ticks, true_times = np.arange(count) if signals.times is None else clock_ticks(signals.times), None
+    if _is_better_even(signals, ticks, layout, domain.seed):
+        ticks, true_times = np.arange(count), signals.times
     blocks = math.ceil((ticks[-1] + 1) / np.clip(BLOCK_VALUES // n, FEWEST_PER_BLOCK, MOST_PER_BLOCK))
     width = math.ceil(count / blocks)
     stretches, is_negative = _survey(signals, n, max(width // 8, 1)) if blocks > 1 else ([], False)
@@ -52,21 +51,21 @@ def fit_series(domain: Domain, signals: Signals, alone: Callable[[], Method]) ->
 
     source = "as their order shows" if signals.times is None else "as given"
     skipped = f", with {ticks[-1] + 1 - count:,} steps skipped" * int(ticks[-1] >= count)
+    if true_times is not None:
+        skipped = ", whose uneven steps count only for times without a reading"
     scale = ", on a square-root scale" * (root is not None)
     log.info("Columns: %s times, %s%s; used together%s (see --separate)", f"{count:,}", source, skipped, scale)
     blocking = Blocking(width, min(max(width // 8, 8), WIDEST_MARGIN))
-    return Series(cleaner, blocking, ticks, tuple(stretches), root, signals.exposure)
+    return Series(cleaner, blocking, ticks, true_times, tuple(stretches), root, signals.exposure)
 
 
-def _clock(signals: Signals, ticks: Indices, layout: Layout, seed: int) -> Indices:
-    """The `ticks`, unless many are empty and a trial on the first columns finds that harmful."""
-
+def _is_better_even(signals: Signals, ticks: Indices, layout: Layout, seed: int) -> bool:
+    """Whether many ticks are empty, and a trial on the first columns finds that harmful."""
     count = min(signals.count, max(min(TRIED_TIMES, BLOCK_VALUES // len(layout.points)), FEWEST_PER_BLOCK))
     if np.mean(np.diff(ticks) > 1) < UNEVEN or not (block := signals.read(slice(0, count))).observed.any():
-        return ticks
+        return False
     members = layout.patches(np.flatnonzero(block.observed.any(axis=1)))[0].members
-    misleads = clock_misleads(block.values[members].T, ticks[:count], layout.kernels(members), seed)
-    return np.arange(signals.count) if misleads else ticks
+    return clock_misleads(block.values[members].T, ticks[:count], layout.kernels(members), seed)
 
 
 def _survey(signals: Signals, n: int, length: int) -> tuple[list[Observations], bool]:

@@ -24,6 +24,7 @@ class Series:
     cleaner: TableCleaner
     blocking: Blocking
     ticks: Indices  # of every column, on a regular clock
+    true_times: Floats | None  # where uneven steps were taken as even ones
     stretches: tuple[Observations, ...]  # of a long record, to recall the stations that a block has next to nothing of
     root: RootScale | None
     exposure: Floats | None
@@ -44,6 +45,9 @@ class Series:
         whole[:, stations] = [field[rows].T[copy_of] for field in fields]
         if len(unread):
             whole[:, unread] = self._at_unread(whole[:, stations], stations, unread)
+        if self.true_times is not None:
+            times = self.true_times[block.first : block.first + len(rows)]
+            whole[[0, 3, 4]] += _to_straight_lines(whole[0], times, np.flatnonzero(block.observed.any(axis=0)))
         outliers = np.zeros(block.values.shape, bool)
         outliers[stations] = found.outliers[rows].T[copy_of]
         is_amount = not (table < 0).any() and (is_whole(table) or not np.isnan(self.cleaner.zero))
@@ -53,9 +57,7 @@ class Series:
         """The values and the weights with a row per tick, followed by any recalled stretches, and the block's rows."""
         parts, counts = [block], block.observed.sum(axis=1)
         for stretch in self.stretches:
-            width, gained = stretch.values.shape[1], stretch.observed.sum(axis=1)
-            is_outside = not block.first - width < stretch.first < block.first + block.values.shape[1]
-            if is_outside and (gained > counts).any():
+            if ((gained := stretch.observed.sum(axis=1)) > counts).any():
                 parts, counts = [*parts, stretch], counts + gained
         rows: list[Indices] = []
         for part in parts:
@@ -130,3 +132,10 @@ def _distinct(table: Floats, points: Floats, stations: Indices) -> tuple[Indices
     keys = (points[station].tobytes() + table[:, station].tobytes() for station in stations)
     copy_of = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     return stations[np.unique(copy_of, return_index=True)[1]], copy_of
+
+
+def _to_straight_lines(estimate: Floats, times: Floats, read: Indices) -> Floats:
+    """What moves the columns that are not `read` onto the lines in time between those that are."""
+    if not len(read):
+        return np.zeros_like(estimate)
+    return np.array([np.interp(times, times[read], series[read]) for series in estimate]) - estimate
