@@ -1,7 +1,9 @@
 """A result in a copy of an AnnData file, or in a new one beside the counts of a 10x or loom file, written with h5py."""
 
+import logging
+import math
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,13 +14,17 @@ from scipy.sparse import csr_array
 
 from tightframe_cli.errors import InputError
 from tightframe_cli.io.classes import is_text, is_whole
-from tightframe_cli.io.hdf5 import create_array, open_to_read, open_to_write, text_attribute, write_sparse
+from tightframe_cli.io.hdf5 import open_to_read, open_to_write, text_attribute, write_sparse
 from tightframe_cli.io.model import Output, ResultBlock, ResultHeader
 from tightframe_cli.io.readers.anndata import convert, index_of
 from tightframe_cli.io.readers.registry import format_of
 from tightframe_cli.io.readers.single_cell import whole
 from tightframe_cli.io.table import Cells, Column
 from tightframe_cli.io.writers import copies
+
+log = logging.getLogger(__name__)
+
+CHUNK_ROWS = 2048  # at most. As in anndata's own files, chunks have no checksum, which is slow to compute
 
 
 def write_anndata(output: Output, header: ResultHeader, blocks: Iterable[ResultBlock]) -> None:
@@ -40,13 +46,16 @@ def write_anndata(output: Output, header: ResultHeader, blocks: Iterable[ResultB
             arrays = copies.layers(header, block, original.order)
             for number, name in enumerate(names[columns] if is_obs else ()):
                 _add_to_obs(file, name.replace("/", "_"), {s: a[:, number] for s, a in arrays.items()}, header.classes)
+            if not is_obs and columns.start == 0:
+                _drop_earlier(file, place, arrays)
             for suffix, array in () if is_obs else arrays.items():
                 key = "denoised" + suffix.removeprefix("_denoised")
                 if columns.start == 0:
                     is_single = place == "layers" and (block.rate is not None or not is_double)
                     dtype = np.float32 if is_single and array.dtype.kind == "f" else array.dtype
-                    shape = (len(array), header.count)
-                    _mark(create_array(_room(file, place, key), key, shape, dtype, array.shape), "array")
+                    shape, pieces = (len(array), header.count), math.ceil(len(array) / CHUNK_ROWS)
+                    chunks = math.ceil(len(array) / pieces), array.shape[1]
+                    _mark(_room(file, place, key).create_dataset(key, shape, dtype, chunks=chunks), "array")
                 file[place][key][:, columns] = np.ascontiguousarray(array, file[place][key].dtype)
             for name, parts in figures.items():
                 parts += [] if getattr(block, name) is None else [getattr(block, name)]
@@ -81,11 +90,25 @@ def _copy(original: copies.Original, header: ResultHeader, path: Path) -> None:
             _add(_room(file, "obsm", "spatial"), "spatial", places)
 
 
+def _drop_earlier(file: h5py.File, place: str, written: Collection[str]) -> None:
+    """Remove what came with an earlier estimate and is not written again, lest it pass for the new one's."""
+    group = _group(file, place)
+    for key in (f"denoised{suffix}" for suffix in copies.BESIDE if suffix not in written):
+        if key in group:
+            log.warning("the copy lacks the input's %s/%s, which belongs to an earlier estimate", place, key)
+            del group[key]
+
+
 def _add_to_obs(file: h5py.File, name: str, arrays: dict[str, Cells], classes: Cells | None) -> None:
     scores = [Column.of(s.removeprefix("_score_"), arrays.pop(s)) for s in list(arrays) if s.startswith("_score_")]
+    obs = _group(file, "obs")
+    titles = [str(title) for title in obs.attrs["column-order"]]
+    for old, new in copies.set_aside([name + suffix for suffix in arrays], titles).items():
+        obs.move(old, new)
+        titles[titles.index(old)] = new
     for suffix, cells in arrays.items():
-        obs = _room(file, "obs", key := name + suffix)
-        titles = [*(str(other) for other in obs.attrs["column-order"] if other != key), key]
+        _room(file, "obs", key := name + suffix)
+        titles = [*(other for other in titles if other != key), key]
         obs.attrs["column-order"] = np.array(titles, dtype=h5py.string_dtype())
         if suffix == "_predicted" and classes is not None:
             (group := _mark(obs.create_group(key), "categorical")).attrs["ordered"] = False
@@ -105,14 +128,18 @@ def _add_frame(parent: h5py.Group, key: str, index: Cells, columns: Sequence[Col
         _add(group, name, cells)
 
 
-def _room(file: h5py.File, part: str, name: str) -> h5py.Group:
-    """One of AnnData's groups, in which `name` is free."""
+def _group(file: h5py.File, part: str) -> h5py.Group:
     group = file
     for key in part.split("/"):
         if not isinstance(group.get(key, getlink=True), h5py.HardLink | None):
             raise InputError(f"the input's {part} links to another file, which a copy would change; write HDF5 instead")
         group = group[key] if key in group else _mark(group.create_group(key), "dict")
-    if name in group:
+    return group
+
+
+def _room(file: h5py.File, part: str, name: str) -> h5py.Group:
+    """One of AnnData's groups, in which `name` is free."""
+    if name in (group := _group(file, part)):
         copies.warn_of_replaced([] if part.startswith("uns") else [f"{part}/{name}"])
         del group[name]
     return group

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -18,12 +18,13 @@ from tightframe_cli.io.matching import positions
 from tightframe_cli.io.model import ResultBlock, ResultHeader, Source
 from tightframe_cli.io.options import InputOptions
 from tightframe_cli.io.readers.registry import READERS, format_of, open_contents
-from tightframe_cli.io.selectors import find, named
+from tightframe_cli.io.selectors import find, named, some
 from tightframe_cli.io.table import Cells, Contents, Purpose, Request, Table
 
 log = logging.getLogger(__name__)
 
 MARKS = ("labelled", "confidence", "suspect", "suggested")  # which every result of `classify` gets
+BESIDE = ("_error", "_lower", "_upper", "_rate", "_rate_error", "_outliers")  # what an estimate may come with
 
 
 class Original(NamedTuple):
@@ -118,6 +119,23 @@ def result_columns(header: ResultHeader, blocks: Iterable[ResultBlock], order: I
             cells = array if number else decode(array, header.classes)
             columns |= {name + suffix: column for name, column in zip(own, cells.T, strict=True)}
     return columns
+
+
+def set_aside(written: Collection[str], present: Collection[str]) -> dict[str, str]:
+    """New names for what lies beside an earlier estimate and is not written again, lest it pass for the new one's.
+
+    Nothing is dropped, since such a column may be the user's own.
+    """
+    renamed = {}
+    again = [name.removesuffix("_denoised") for name in written if name.endswith("_denoised") and name in present]
+    for old in (name + suffix for name in again for suffix in BESIDE):
+        if old in present and old not in written:
+            renamed[old] = f"earlier_{old}"
+            while renamed[old] in present:
+                renamed[old] = f"earlier_{renamed[old]}"
+    if renamed:
+        log.warning("the input's estimate is replaced, so in the copy %s", some(map(" is ".join, renamed.items())))
+    return renamed
 
 
 def warn_of_replaced(names: Iterable[str]) -> None:

@@ -50,6 +50,8 @@ def write_features(output: Output, header: ResultHeader, blocks: Iterable[Result
             raise InputError(f"a .{format} file holds {MOST_FIELDS[format]:,} columns at most; write netCDF or CSV")
         added = copies.result_columns(header, blocks, original and original.order)
         copies.warn_of_replaced(name for name in added if name in fields)
+        renamed = copies.set_aside(added, fields)
+        fields = {renamed.get(name, name): cells for name, cells in fields.items()}
         for name, cells in added.items():
             fields[name] = pa.array(cells, mask=cells == "" if is_text(cells) else cells != cells)
         parsed = shapely.from_wkb(shapes.to_numpy(False))

@@ -38,7 +38,10 @@ def write_netcdf(output: Output, header: ResultHeader, blocks: Iterable[ResultBl
             is_series, made = fields[0].steps is not None, {}
             for block in blocks:
                 columns = slice(start, start := start + block.estimate.shape[1])
-                for suffix, cells in copies.layers(header, block, order, numeric=True).items():
+                layers = copies.layers(header, block, order, numeric=True)
+                for field in fields[columns]:
+                    _set_aside(dataset, field.variable, layers)
+                for suffix, cells in layers.items():
                     classes = copies.text_classes(header) * (suffix in ("", "_predicted"))
                     parts = [(fields[0], cells)] if is_series else zip(fields[columns], cells.T, strict=True)
                     with cf.LIBRARY:
@@ -107,10 +110,22 @@ def _new_fields(dataset: Any, header: ResultHeader, template: Source | None) -> 
     return fields
 
 
+def _group_of(dataset: Any, like: cf.Variable) -> Any:
+    group = like.stored.group()
+    return dataset[group.path] if group.parent else dataset
+
+
+def _set_aside(dataset: Any, like: cf.Variable, suffixes: Iterable[str]) -> None:
+    with cf.LIBRARY:
+        group = _group_of(dataset, like)
+        for old, new in copies.set_aside([_legal(like.name + suffix) for suffix in suffixes], group.variables).items():
+            group.renameVariable(old, new)
+
+
 def _create(dataset: Any, like: cf.Variable, suffix: str, classes: list[str]) -> Any:
     """The output's variable for one layer of the result. Classes that are text are CF flags."""
-    group, name = like.stored.group(), _legal(like.name + suffix)
-    group, dimensions = dataset[group.path] if group.parent else dataset, tuple(each.name for each in like.dimensions)
+    group, name = _group_of(dataset, like), _legal(like.name + suffix)
+    dimensions = tuple(each.name for each in like.dimensions)
     if name not in group.variables:
         is_single = not like.is_text and np.can_cast(like.stored.dtype, np.float32)
         group.createVariable(name, "f4" if is_single else "f8", dimensions, fill_value=np.nan)

@@ -16,8 +16,16 @@ def write_network(output: Output, header: ResultHeader, blocks: Iterable[ResultB
         if original is None:
             raise copies.no_original(format, header)
         graph = load_network(original.source)
-    for name, cells in copies.result_columns(header, blocks, original.order).items():
-        key = re.sub(r"^(?=[^a-zA-Z])", "v", re.sub(r"\W", "_", name, flags=re.ASCII)) if format == "gml" else name
+    added = copies.result_columns(header, blocks, original.order)
+    if format == "gml":
+        added = {re.sub(r"^(?=[^a-zA-Z])", "v", re.sub(r"(?a)\W", "_", name)): cells for name, cells in added.items()}
+    nodes = [attributes for _, attributes in graph.nodes(data=True)]
+    renamed = copies.set_aside(added, set().union(*nodes))
+    for attributes in nodes:
+        kept = {renamed.get(name, name): value for name, value in attributes.items() if name not in added}
+        attributes.clear()
+        attributes.update(kept)
+    for key, cells in added.items():
         pairs = zip(graph, cells.tolist(), strict=True)
         nx.set_node_attributes(graph, {node: cell for node, cell in pairs if cell == cell and cell != ""}, key)
     (nx.write_gml if format == "gml" else nx.write_graphml)(graph, output.path)

@@ -26,7 +26,11 @@ def write_ply(output: Output, header: ResultHeader, blocks: Iterable[ResultBlock
         vertex = (ply := load_ply(original.source, stack))["vertex"]
     properties = {name: vertex[name] for name in vertex.data.dtype.names}
     marks = dict(zip([f"{name}_labelled" for name in header.column_names()], header.labelled_names(), strict=True))
-    for name, column in copies.result_columns(header, blocks, original.order).items():
+    added = copies.result_columns(header, blocks, original.order)
+    if any(comment.startswith("tightframe {") for comment in ply.comments):
+        renamed = copies.set_aside(added, {*properties, *(f"{name}_denoised" for name in properties)})
+        properties = {renamed.get(name, name): column for name, column in properties.items()}
+    for name, column in added.items():
         name = re.sub(r"[^!-~]+", "_", marks.get(name) or re.sub(r"_(denoised|predicted)$", "", name))
         column = column.astype(np.uint8) if column.dtype == bool else column
         properties[name] = _like(properties.get(name), column, header.classes is not None)
