@@ -175,3 +175,33 @@ def test_shards_merge_to_the_single_runs_result(tool):
         tool("denoise", "points.h5", "counts.h5", "--shard", f"{shard}/2", "-o", f"part{shard}.h5")
     tool("merge", "part0.h5", "part1.h5", "-o", "merged.h5")
     np.testing.assert_allclose(tool.read("merged.h5", "rate"), denoise(bed.points, bed.counts).rate, rtol=1e-5)
+
+
+def test_rare_genes_without_structure_get_hardly_any():
+    bed = cells(1500, 120)
+    depth = bed.counts.sum(axis=1, keepdims=True)
+    rare = np.random.default_rng(1).poisson(depth / depth.sum() * np.full(100, 40))
+    rates = denoise(bed.points, np.hstack([bed.counts, rare])).rate[:, -100:].astype(float)
+    assert np.quantile(rates.std(axis=0) / rates.mean(axis=0), 0.9) < 0.1
+
+
+def test_cells_on_their_own_embedding_get_no_graph_and_are_told_of_unused_options(caplog):
+    caplog.set_level("INFO", "tightframe_cli")
+    bed = cells()
+    points = embed_counts(bed.counts)
+    found, order = denoise(points, bed.counts).estimate, np.random.default_rng(0).permutation(len(points))
+    assert "Graph:" not in caplog.text
+    assert "no effect" not in caplog.text
+    np.testing.assert_array_equal(denoise(points[order], bed.counts[order], k=5).estimate, found[order])
+    assert "no effect from" in caplog.text
+
+
+def test_a_few_genes_in_a_sparse_matrix_are_counts_at_equal_exposure():
+    rng = np.random.default_rng(0)
+    points = rng.random((200, 2))
+    means = np.where(points[:, :1] > 0.5, 10, 0.5) * np.ones(3)
+    counts = rng.poisson(means)
+    found = denoise(points, sp.csr_array(counts))
+    np.testing.assert_allclose(found.rate, found.estimate)
+    assert left(found.estimate, counts, means) < 0.5
+    assert denoise(points, sp.csr_array(counts > 2).astype(float)).rate is None

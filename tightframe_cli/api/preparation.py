@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from tightframe_cli.api.defaults import EIGEN_METHODS, FRAME_OF, with_defaults
 from tightframe_cli.api.job import DenoisingJob, Placement, Values
@@ -19,11 +20,13 @@ from tightframe_cli.denoising.paper.baselines import prepare_baseline, refuse_if
 from tightframe_cli.denoising.paper.method import KeepingCoefficients, LinearSmoothing, Thresholding
 from tightframe_cli.denoising.paper.whitening import needs_gauge
 from tightframe_cli.errors import InputError
+from tightframe_cli.fingerprints import fingerprint
 from tightframe_cli.frames.exact import ExactFrame
 from tightframe_cli.frames.frame import Frame
 from tightframe_cli.geometry import Stage
 from tightframe_cli.graphs.graph import Graph
-from tightframe_cli.options import EstimatorOptions, FrameKind, GraphOptions, Method, Noise
+from tightframe_cli.graphs.ordering import order_by_coordinates
+from tightframe_cli.options import EstimatorOptions, FrameKind, GraphOptions, Method, Metric, Noise, flag
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +39,8 @@ def prepare_job(builder: Builder, values: Values, asked: EstimatorOptions, side:
     side.check(builder, values.count)
     kind = FRAME_OF[name]
     builder.refuse_unused([kind] if kind else [], f"--method {name}")
+    if name == Method.AUTO and (job := _without_graph(builder, values, options, side)):
+        return job
     stage = builder.graph()
     graph = stage.graph.content
 
@@ -79,6 +84,36 @@ def prepare_job(builder: Builder, values: Values, asked: EstimatorOptions, side:
     resolved = stage.graph.options | part.options | options.given() | side.fingerprints() | {"seed": builder.seed}
     spectral = kind == FrameKind.SPECTRAL
     return DenoisingJob(method, values, observer, placement, resolved, part.fingerprint, spectral, places, grid)
+
+
+def _without_graph(
+    builder: Builder, values: Values, options: EstimatorOptions, side: SideInputs
+) -> DenoisingJob | None:
+    """The job for cells on an embedding of their own counts. Its model uses no neighbours, which are costly to find."""
+    from tightframe_cli.denoising.counts.fit import MANY_COLUMNS, fit_unjoined
+    from tightframe_cli.denoising.counts.leakage import has_features
+
+    geometry, n = builder.content, builder.rows.count
+    if values.count < MANY_COLUMNS or options.separate or options.keep_coefficients or _wants_places(side, options):
+        return None
+    if isinstance(geometry, Stage) or geometry.points is None or not has_features(geometry.points, geometry.embedded):
+        return None
+    graph = Graph.from_rows(csr_array((n, n)), order_by_coordinates(geometry.points), geometry.points, Metric.EUCLIDEAN)
+    covariates = None if side.covariates is None else side.covariates[graph.order]
+    domain = Domain(graph, None, builder.seed, covariates, None, options.errors, geometry.embedded)
+    placement = Placement(values.positions[graph.order], values.rows)
+    observer = Observer(values, placement, options, side, graph)
+    if not (method := fit_unjoined(domain, observer.signals())):
+        return None
+    if unused := [*builder.options.graph.given(), *builder.options.frame.given()]:
+        names = ", ".join(map(flag, unused))
+        log.warning("no effect from %s, since the model for these columns uses no graph; see --separate", names)
+    resolved = options.given() | side.fingerprints() | {"seed": builder.seed}
+    return DenoisingJob(method, values, observer, placement, resolved, fingerprint(geometry.points), False)
+
+
+def _wants_places(side: SideInputs, options: EstimatorOptions) -> bool:
+    return any(each is not None for each in (side.at, side.at_covariates, options.grid))
 
 
 def _graph_options(stage: Stage) -> GraphOptions | None:

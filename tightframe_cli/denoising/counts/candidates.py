@@ -1,5 +1,6 @@
 """Each gene's rates, given the cells' scores: by factors, by states, from neighbours and from a cell's own count."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -64,21 +65,24 @@ class CellModel:
 
         position = np.minimum(np.searchsorted(self.learned_genes, columns), len(self.learned_genes) - 1)
         seen = self.learned_genes[position] == columns
-        varies = self.test.passes(filled - exposure * mean, mean, seen[:, None] * self.learned_loadings[position])
+        trust = self.test.trust(filled - exposure * mean, mean, seen[:, None] * self.learned_loadings[position])
+        varies = trust > 0
         pooled, pooled_depth = self.membership.T @ filled, self.membership.T @ exposure
         genes = Genes.flat(np.log(mean + 1e-30), self.scores.mean.shape[1], self.prior.dispersion)
-        genes = self._fitted(self._started(genes, varies, pooled, pooled_depth * mean), counts, varies, seen, has_gaps)
+        genes = self._fitted(self._started(genes, varies, pooled, pooled_depth * mean), counts, varies, has_gaps)
 
         by_factors = rates(self.scores, genes.loadings)
         expected = self.membership.T @ (exposure * by_factors)
         correction = np.where(varies, lack_of_fit(pooled, expected), 1)
         by_factors *= self.membership @ correction
-        by_factors *= totals / (np.einsum("ij,ij->j", np.broadcast_to(exposure, counts.shape), by_factors) + 1e-30)
+        fitted = np.einsum("ij,ij->j", exposure, by_factors) if has_gaps else self.depth @ by_factors
+        by_factors *= trust * totals / (fitted + 1e-30)
+        by_factors += (1 - trust) * mean
         # A state's own counts, with the factor model's rate there worth one molecule.
         expected *= correction
         state_rates = expected * (pooled + 1) / (expected + 1) / (pooled_depth + 1e-9)
         state_rates *= totals / (np.sum(state_rates * pooled_depth, axis=0) + 1e-30)
-        return Shared(counts, genes, varies, seen, by_factors, np.where(varies, state_rates, mean))
+        return Shared(counts, genes, varies, seen, by_factors, trust * state_rates + (1 - trust) * mean)
 
     def local(self, shared: Shared) -> tuple[Floats, Floats]:
         """The mixed candidates, corrected by the neighbours, and each gene's dispersion about them."""
@@ -89,10 +93,11 @@ class CellModel:
         counts, genes, gaps = shared.counts, shared.genes, bool(np.isnan(shared.counts).any())
         if self.neighbourhood:
             self.neighbourhood.correct(rate, *slopes(counts, self.depth[:, None] * rate, genes.dispersion, gaps))
-        sums = added(
-            dispersion_sums(counts[rows], self.depth[rows, None] * rate[rows], cells, genes, shared.seen, gaps)
-            for rows, cells in self.tiles
-        )
+
+        def spread(rows: slice, cells: Factors) -> Floats:
+            return dispersion_sums(counts[rows], self.depth[rows, None] * rate[rows], cells, genes, shared.seen, gaps)
+
+        sums = self._over_tiles(spread)
         typical = self.prior.dispersion
         return rate, np.where(shared.varies, dispersions(sums, typical), flat_dispersions(sums, typical))
 
@@ -100,29 +105,37 @@ class CellModel:
     def tiles(self) -> list[tuple[slice, Factors]]:
         return [(rows, self.scores[rows]) for rows in parallel.slices(len(self.depth), TILE)]
 
+    @cached_property
+    def centres(self) -> Floats:
+        """The mean scores of each state's molecules."""
+        shares = self.membership * self.depth[:, None]
+        return np.asarray(shares.T @ self.scores.mean / (shares.sum(axis=0)[:, None] + 1e-9))
+
+    def _over_tiles(self, part: Callable[[slice, Factors], Floats]) -> Floats:
+        return added(parallel.ordered_map(lambda tile: part(*tile), self.tiles, len(self.tiles)))
+
     def _started(self, genes: Genes, varies: Mask, pooled: Floats, expected: Floats) -> Genes:
         """Loadings from a weighted regression of the states' log rates, which saves Newton steps."""
-        shares = self.membership * self.depth[:, None]
-        centres = shares.T @ self.scores.mean / (shares.sum(axis=0)[:, None] + 1e-9)
+        centres = self.centres
         logs, weights = np.log((pooled + 0.5) / (expected + 0.5)).T[varies], np.minimum(pooled + 0.5, 100).T[varies]
         curvature = (centres.T * weights[:, None]) @ centres
         curvature[:, 1:, 1:] += self.prior.precision
         genes.loadings[varies] += np.linalg.solve(curvature, (weights * logs @ centres)[:, :, None])[:, :, 0]
         return genes
 
-    def _fitted(self, genes: Genes, counts: Floats, varies: Mask, seen: Mask, gaps: bool) -> Genes:
+    def _fitted(self, genes: Genes, counts: Floats, varies: Mask, gaps: bool) -> Genes:
         """Newton steps for the genes that vary, each until it has converged."""
         going = np.flatnonzero(varies)
+
+        def part(rows: slice, cells: Factors) -> Floats:
+            return gene_sums(counts[rows].take(going, axis=1), self.depth[rows], cells, before, gaps)
+
         for _ in range(MOST_STEPS):
             if not len(going):
                 break
             before = genes[going]
-            sums = added(
-                gene_sums(counts[rows].take(going, axis=1), self.depth[rows], cells, before, gaps)
-                for rows, cells in self.tiles
-            )
-            genes[going] = after = update_genes(before, sums, self.scores.mean, self.prior)[0]
-            going = going[step_length(after.loadings - before.loadings, self.scores.mean) > LAST_STEP]
+            genes[going] = after = update_genes(before, self._over_tiles(part), self.scores, self.prior)[0]
+            going = going[step_length(after.loadings - before.loadings, self.scores.gram) > LAST_STEP]
         return genes
 
     def relative_error(self, shared: Shared, rate: Floats, dispersion: Floats) -> Floats:

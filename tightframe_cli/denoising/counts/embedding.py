@@ -28,7 +28,7 @@ def embed_counts(matrix: Floats | sp.sparray) -> Floats:
 
     def rows(tile: slice) -> Sparse:
         part = sp.csr_array(matrix[tile], dtype=np.float32)
-        part.data = np.nan_to_num(part.data, posinf=0, neginf=0)
+        part.data = np.where(np.isfinite(part.data), part.data, 0)
         return part
 
     def totals(tile: slice) -> tuple[bool, Floats, Floats, Floats, Floats]:
@@ -40,7 +40,7 @@ def embed_counts(matrix: Floats | sp.sparray) -> Floats:
     depth, total = np.concatenate(depths), np.sum(sums, axis=0)
     if all(whole):
         genes = most_variable(excess(np.sum(pairs, axis=0), total, depth.sum()))
-        return count_components(sp.vstack([rows(tile)[:, genes] for tile in tiles], format="csr"), depth)[0]
+        return count_components(sp.vstack(parallel.map_all(lambda tile: rows(tile)[:, genes], tiles), "csr"), depth)[0]
     genes = most_variable(np.sum(squares, axis=0) - total**2 / len(depth))
     means = (total[genes] / len(depth)).astype(np.float32)
     return _components(lambda tile: rows(tile)[:, genes].toarray() - means, tiles, standardise=False)[0]

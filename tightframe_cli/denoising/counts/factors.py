@@ -31,6 +31,11 @@ class Factors:
         left, right = np.triu_indices(self.mean.shape[1])
         return np.asarray(self.mean[:, left] * self.mean[:, right])
 
+    @cached_property
+    def gram(self) -> Floats:
+        """The mean of those outer products."""
+        return np.asarray(self.mean.T @ self.mean / len(self.mean))
+
 
 def rates(cells: Factors, loadings: Floats) -> Floats:
     """E exp(z · w) over the posterior of z, for each cell and gene."""
@@ -80,10 +85,10 @@ def times(matrices: Floats, vectors: Floats) -> Floats:
     return np.asarray(np.einsum("ijk,ik->ij", matrices, vectors))
 
 
-def step_length(step: Floats, other: Floats) -> Floats:
-    """The root mean square change that each row of `step` makes in the log means."""
-    return np.asarray(np.sqrt(np.maximum(np.sum(step @ (other.T @ other / len(other)) * step, axis=1), 0)))
+def step_length(step: Floats, gram: Floats) -> Floats:
+    """The root mean square change that each row of `step` makes in the log means, given the other side's `gram`."""
+    return np.asarray(np.sqrt(np.maximum(np.sum(step @ gram * step, axis=1), 0)))
 
 
-def limited(step: Floats, other: Floats) -> Floats:
-    return np.asarray(step / np.maximum(1, step_length(step, other) / LONGEST_STEP)[:, None], np.float32)
+def limited(step: Floats, gram: Floats) -> Floats:
+    return np.asarray(step / np.maximum(1, step_length(step, gram) / LONGEST_STEP)[:, None], np.float32)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tightframe_cli.denoising.counts.embedding import is_whole
-from tightframe_cli.denoising.counts.leakage import has_features
+from tightframe_cli.denoising.counts.leakage import has_features, has_own_information
 from tightframe_cli.denoising.joint.order import FEWEST_TIMES, are_times
 from tightframe_cli.denoising.method import Domain, Method
 from tightframe_cli.denoising.observations import Signals
@@ -28,6 +28,8 @@ def fit_counts(domain: Domain, signals: Signals, separate: bool, edge_aware: Cal
     exposure = signals.depth if signals.exposure is None else signals.exposure
     if exposure is None and not many and noise.kind == Noise.POISSON and domain.covariates is not None:
         exposure = np.ones(domain.graph.size)  # covariates multiply a rate, where elsewhere they add
+    if exposure is None and signals.count < MANY_COLUMNS and _are_stored_as_counts(signals):
+        exposure = np.ones(domain.graph.size)  # the totals of so few columns may be the signal
     if noise.kind == Noise.GAUSSIAN or (exposure is None and not many):
         return None
     if noise.kind == Noise.AUTO and not _could_be_counts(signals):
@@ -53,6 +55,24 @@ def fit_counts(domain: Domain, signals: Signals, separate: bool, edge_aware: Cal
     return model.sharing(signals.read(slice(0, signals.count)).values) if shares else model
 
 
+def fit_unjoined(domain: Domain, signals: Signals) -> Method | None:
+    """The model for cells by genes if it would use no neighbours, so that the domain's graph needs no edges."""
+    if signals.noise.kind == Noise.GAUSSIAN or signals.noise.period or signals.times is not None:
+        return None
+    if signals.noise.kind == Noise.AUTO and not _could_be_counts(signals):
+        return None
+    return _for_cells(domain, signals, joined=False)
+
+
+def _are_stored_as_counts(signals: Signals) -> bool:
+    """Whether the columns are a sparse matrix of whole numbers that do not stop short, as yes-or-no answers do."""
+    if (matrix := signals.sparse) is None or not matrix.data.any() or not is_whole(matrix.data):
+        return False
+    from tightframe_cli.denoising.counts.recognition import stop_short
+
+    return not stop_short(matrix.data, matrix.shape[0] * matrix.shape[1])
+
+
 def _could_be_counts(signals: Signals) -> bool:
     if signals.depth is not None and not is_whole(signals.depth):
         return False
@@ -61,7 +81,7 @@ def _could_be_counts(signals: Signals) -> bool:
     return is_whole(signals.read(slice(0, min(signals.count, GLANCE))).values)
 
 
-def _for_cells(domain: Domain, signals: Signals) -> Method | None:
+def _for_cells(domain: Domain, signals: Signals, joined: bool = True) -> Method | None:
     from tightframe_cli.denoising.counts.recognition import why_not_counts
     from tightframe_cli.denoising.counts.tally import tally
     from tightframe_cli.denoising.counts.training import fit_cell_model
@@ -71,15 +91,19 @@ def _for_cells(domain: Domain, signals: Signals) -> Method | None:
         if not found.molecules:
             return None
         if reason := why_not_counts(found, signals.sparse is not None or signals.depth is not None):
-            log.info("Not counts: %s; --noise poisson takes the values for counts", reason)
+            if joined:
+                log.info("Not counts: %s; --noise poisson takes the values for counts", reason)
             return None
-    return fit_cell_model(domain, found, signals.count)
+    by_places = has_own_information(domain, found, signals.count)
+    return fit_cell_model(domain, found, by_places) if joined or not by_places else None
 
 
 def _are_sorted_genes(domain: Domain, signals: Signals) -> bool:
     """Genes sorted by cell type resemble their neighbours as times do. But their levels jump, or the rows are cells."""
     if signals.times is not None:
         return False
+    if has_features(domain.graph.points, domain.embedded):
+        return True
     totals = np.nansum(signals.read(slice(0, min(signals.count, 4 * GLANCE))).values, axis=0)
     jumps, spread = np.var(np.diff(logs := np.log1p(abs(totals)))) / 2, np.var(logs)
-    return has_features(domain) or bool(jumps > max(spread / 2, LEAST_JUMP**2 + 2 * np.mean(1 / (1 + abs(totals)))))
+    return bool(jumps > max(spread / 2, LEAST_JUMP**2 + 2 * np.mean(1 / (1 + abs(totals)))))

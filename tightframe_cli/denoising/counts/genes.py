@@ -60,7 +60,7 @@ def gene_sums(counts: Floats, depth: Floats, cells: Factors, genes: Genes, gaps:
     return sums_over(cells, first.T, second.T)
 
 
-def update_genes(genes: Genes, sums: Floats, scores: Floats, prior: GenePrior) -> tuple[Genes, Floats]:
+def update_genes(genes: Genes, sums: Floats, scores: Factors, prior: GenePrior) -> tuple[Genes, Floats]:
     """A Newton step. Also each gene's E ww' without the level, from which the prior is learned."""
     curvature, linear = quadratic(genes.loadings, sums)
     curvature, linear = curvature.astype(float), linear.astype(float)
@@ -68,7 +68,7 @@ def update_genes(genes: Genes, sums: Floats, scores: Floats, prior: GenePrior) -
     curvature[:, 0, 0] += LEVEL_PRECISION
     linear[:, 0] += LEVEL_PRECISION * genes.level
     covariance = np.linalg.inv(curvature)
-    loadings = genes.loadings + limited(times(covariance, linear) - genes.loadings, scores)
+    loadings = genes.loadings + limited(times(covariance, linear) - genes.loadings, scores.gram)
     squares = covariance[:, 1:, 1:] + loadings[:, 1:, None] * loadings[:, None, 1:]
     tightness = (TAIL + len(prior.precision)) / (TAIL + np.einsum("gjk,jk->g", squares, prior.precision))
     variance = np.einsum("gjj->gj", covariance).astype(np.float32)

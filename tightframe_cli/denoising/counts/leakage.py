@@ -6,6 +6,7 @@ molecules.
 
 import numpy as np
 
+from tightframe_cli.arrays import Floats
 from tightframe_cli.denoising.counts.design import orthonormal
 from tightframe_cli.denoising.counts.embedding import column_totals
 from tightframe_cli.denoising.counts.tally import Tally
@@ -17,10 +18,9 @@ SPATIAL_GROWTH = 5  # two edges reach about 3 times as many vertices as one in a
 FEW_GENES = 100  # a graph of features beside fewer was probably not built from them
 
 
-def has_features(domain: Domain) -> bool:
+def has_features(points: Floats | None, embedded: bool) -> bool:
     """Whether the points are an embedding, and not places."""
-    points = domain.graph.points
-    return domain.embedded or (points is not None and points.shape[1] > 3)
+    return embedded or (points is not None and points.shape[1] > 3)
 
 
 def has_own_information(domain: Domain, tally: Tally, columns: int) -> bool:
@@ -28,7 +28,7 @@ def has_own_information(domain: Domain, tally: Tally, columns: int) -> bool:
     if domain.graph.points is None:
         near = domain.graph.weights[tally.order[: SAMPLE // 10]]
         return columns < FEW_GENES or bool((near @ domain.graph.weights).nnz <= SPATIAL_GROWTH * near.nnz)
-    if not has_features(domain):
+    if not has_features(domain.graph.points, domain.embedded):
         return True
     counts, depth, rows = tally.counts[:SAMPLE], tally.depth[:SAMPLE, None], tally.order[:SAMPLE]
     used = np.argsort(-column_totals(counts), kind="stable")[: max(min(MOST_GENES, len(rows) // 2), 1)]

@@ -97,8 +97,8 @@ class Fit:
 
 def learn(cells: Cells, rng: np.random.Generator) -> Fit:
     """The cells come in random order, so that the first of them are a sample."""
-    components, clear = count_components(cells.counts, cells.depth)
     sample = cells[: max(SAMPLE, len(cells.depth) // 8)] if len(cells.depth) > MOST_UNSAMPLED else cells
+    components, clear = count_components(cells.counts, cells.depth)
     fit = fit_genes(Fit.first(sample, components, clear), sample)
     if fit.rank:
         for _ in range(SWEEPS_BEFORE_STATES):
@@ -129,9 +129,7 @@ def fit_genes(fit: Fit, cells: Cells, dispersion: bool = False) -> Fit:
         moments = added(parallel.ordered_map(spread, tiles, len(tiles)))
         typical = typical_dispersion(moments)
         genes = replace(genes, dispersion=dispersions(moments, typical))
-    found, squares = update_genes(
-        genes, added(parallel.ordered_map(sums, tiles, len(tiles))), fit.scores.mean, fit.prior
-    )
+    found, squares = update_genes(genes, added(parallel.ordered_map(sums, tiles, len(tiles))), fit.scores, fit.prior)
     precision = np.linalg.inv(np.einsum("g,gjk->jk", genes.tightness, squares) / genes.tightness.sum())
     return replace(fit, genes=found, prior=GenePrior(precision, typical))
 
@@ -152,7 +150,7 @@ def fit_cells(fit: Fit, cells: Cells) -> Fit:
         return fit.states.posterior(curvature[:, known:, known:], linear, shares[tile])
 
     parts = parallel.map_all(posterior, parallel.slices(len(learned), TILE))
-    step = limited(np.concatenate([part.mean for part in parts]) + shift - learned, genes.loadings[:, known:])
+    step = limited(np.concatenate([part.mean for part in parts]) + shift - learned, loadings.gram[known:, known:])
     variance = np.concatenate([part.variance for part in parts])
     scores = Factors(np.hstack([cells.fixed, learned + step]), np.hstack([0 * cells.fixed, variance]))
     membership = np.concatenate([part.membership for part in parts])

@@ -22,11 +22,11 @@ def why_not_counts(tally: Tally, stored_as_counts: bool) -> str:
         return "some are negative or not whole"
     audited = tally.counts[:, tally.audited].tocsc()
     values, (n, width) = audited.data, audited.shape
-    if _stop_short(values, n * width):
+    if stop_short(values, n * width):
         return f"they stop short at {np.nanmax(values):g}"
     if stored_as_counts:
         return ""
-    if np.mean([_stop_short(column, n) for column in np.split(audited.data, audited.indptr[1:-1])]) > COMMON:
+    if np.mean([stop_short(column, n) for column in np.split(audited.data, audited.indptr[1:-1])]) > COMMON:
         return "many columns stop short at their largest value"
     are_small = len(values) < (1 - COMMON) * n * width and np.mean(values == 1) > COMMON
     if LEAST_FANO < (fano := fano_factor(tally)) < (MOST_FANO_OF_SMALL if are_small else MOST_FANO):
@@ -34,7 +34,7 @@ def why_not_counts(tally: Tally, stored_as_counts: bool) -> str:
     return f"their noise has {fano:.2g} times the variance of counts"
 
 
-def _stop_short(stored: Floats, count: int) -> bool:
+def stop_short(stored: Floats, count: int) -> bool:
     """Whether `count` values, zero but for the `stored` ones, pile up at their largest."""
     largest = np.nanmax(stored, initial=0)
     at_top = np.count_nonzero(stored == largest)

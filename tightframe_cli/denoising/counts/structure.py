@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtrc
 
-from tightframe_cli.arrays import Floats, Mask
+from tightframe_cli.arrays import Floats
 from tightframe_cli.denoising.counts.factors import Factors
 
 # The share of genes without structure that pass is (FEW_MOLECULES / molecules)², within these bounds. A strict test
-# would flatten most rare genes for want of power, and their loadings stay near 0 anyway. Fitted on spatial data.
+# would flatten most rare genes for want of power. Fitted on spatial data.
 FEW_MOLECULES, FALSE_ALARMS = 50, (0.002, 0.3)
+# A pattern is kept whole only at a p-value this many times below that share, so a gene that passes by chance keeps
+# about a fifth of it. Fitted on droplet and spatial data with made-up flat genes.
+CONVINCING = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +38,14 @@ class ScoreTest:
         influence = (depth @ scores.variance[:, 1:])[:, None] * basis
         return cls((centred @ basis).astype(np.float32), influence, depth, scale, max(weights.sum() / scale, 1))
 
-    def passes(self, residuals: Floats, rate: Floats, learned: Floats) -> Mask:
-        """For the residuals (n, genes) from depth × `rate`. `learned` has the loadings that moved the scores."""
+    def trust(self, residuals: Floats, rate: Floats, learned: Floats) -> Floats:
+        """The share of each gene's fitted pattern that is kept, from 0 to 1.
+
+        `residuals` (n, genes) are from depth × `rate`. `learned` has the loadings that moved the scores.
+        """
         score = residuals.T @ self.directions - rate[:, None] * (learned[:, 1:] @ self.influence)
         molecules = rate * self.depth.sum(dtype=float)
         variance = np.maximum(np.einsum("ij,ij->j", residuals, residuals), molecules)
         level = np.clip((FEW_MOLECULES / (molecules + 1)) ** 2, *FALSE_ALARMS)
-        return np.asarray(np.sum(score**2, axis=1) > self.scale * chdtri(self.freedom, level) * variance)
+        chance = chdtrc(self.freedom, np.sum(score**2, axis=1) / (self.scale * variance + 1e-300))
+        return np.asarray(np.clip(np.log(level / (chance + 1e-300)) / np.log(CONVINCING), 0, 1), np.float32)

@@ -9,7 +9,6 @@ from tightframe_cli.arrays import Floats, Indices
 from tightframe_cli.denoising.counts.candidates import CellModel, own_count
 from tightframe_cli.denoising.counts.design import orthonormal
 from tightframe_cli.denoising.counts.expression import CellMethod
-from tightframe_cli.denoising.counts.leakage import has_own_information
 from tightframe_cli.denoising.counts.learning import Cells, Fit, fit_cells, fit_genes, learn
 from tightframe_cli.denoising.counts.neighbourhood import Neighbourhood
 from tightframe_cli.denoising.counts.structure import ScoreTest
@@ -24,11 +23,11 @@ HELD_OUT = 0.1
 POOLINGS, PULLS = (0.0, 0.15, 0.3, 0.5, 0.75), (0.35, 0.6, 1.0, 1.6, 2.5)
 
 
-def fit_cell_model(domain: Domain, tally: Tally, columns: int) -> CellMethod:
+def fit_cell_model(domain: Domain, tally: Tally, by_places: bool) -> CellMethod:
+    """The graph's edges are used only `by_places`."""
     graph, order, rng = domain.graph, tally.order, np.random.default_rng(domain.seed)
     unit = max(tally.molecules, 1) / (tally.depth.sum() or 1)
     fixed = np.hstack([np.ones((graph.size, 1)), orthonormal(domain.covariates, order)]).astype(np.float32)
-    by_places = has_own_information(domain, tally, columns)
     around = Neighbourhood.on(renumber(graph.weights, order)) if by_places else None
     cells = Cells(tally.counts, (unit * tally.depth).astype(np.float32), fixed, around)
 
