@@ -185,4 +185,6 @@ def minimize_on_simplex(quadratic: Floats, linear: Floats, start: Floats) -> Flo
         if gains.max() < 1e-7:
             break
         free[gains.argmax()] = True
+    if not weights.sum() > 0:  # Q is lost in the rounding of l, so the least lies at a corner
+        return np.asarray(np.eye(len(start))[linear.argmin()])
     return np.asarray(weights / weights.sum())

@@ -88,7 +88,7 @@ class NoiseGauge:
                 steps[column], shoulders[column] = _step(signals[self.vertices, column]), 0
         if self.patches is None:
             return [Survey(sigma, step, np.zeros(0)) for sigma, step in zip(sigmas, steps, strict=True)]
-        signals = signals / np.where(sigmas > 0, sigmas, 1)
+        signals = np.clip(signals / np.where(sigmas > 0, sigmas, 1), -1e100, 1e100)  # so that squares stay finite
         (variances, errors), (left, share) = self.patches(signals), self.patches.split_in_two(signals)
         # A step through most patches would pass for a rough field. What two levels leave is then the noise.
         flat = (left < FLAT[0]) & (share < FLAT[1]) & (steps == 0) & (len(variances) < FLAT[2])
