@@ -3,7 +3,7 @@ import logging
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from count_beds import cells
+from count_beds import cells, denoise
 
 from tightframe_cli.denoising.counts.fit import fit_counts
 from tightframe_cli.denoising.method import Domain
@@ -65,3 +65,11 @@ def test_the_summary_says_that_a_normalised_matrix_is_not_counts(caplog):
     with caplog.at_level(logging.INFO):
         assert model_for(OTHERS["normalised"], sparse=sp.csc_array(OTHERS["normalised"])) is None
     assert "Not counts" in caplog.text
+
+
+def test_rates_given_as_cases_and_genes_taken_alone_draw_a_warning(caplog):
+    bed = cells(100, 20)
+    denoise(bed.points, bed.counts[:, 0] / 7, exposure=np.full(100, 7.0))
+    assert "if they are rates" in caplog.text
+    denoise(bed.points, bed.counts, separate=True)
+    assert "lose each row's depth" in caplog.text

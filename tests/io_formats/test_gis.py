@@ -188,3 +188,13 @@ def test_a_small_raster_that_declares_terabytes_is_refused():
     options = {"dtype": "float32", "sparse_ok": True, "tiled": True, "blockxsize": 2**14, "blockysize": 2**14}
     rasterio.open("a.tif", "w", "GTiff", 10**6, 10**6, 1, transform=rasterio.Affine.scale(2), **options).close()
     assert "declares" in refusal("a.tif")
+
+
+def test_a_shapefiles_estimate_is_found_whatever_its_name():
+    save_features("a.shp", temperatur=NOISY, pop_dens=NOISY)
+    read("a.shp", "a.shp::temperatur", output="b.shp")
+    read("b.shp", "b.shp::temperatur", output="c.shp")
+    for name in "b.shp", "c.shp":
+        found = read(name, role="estimate")
+        assert found.names == ["temp_denoi"]
+        assert_allclose(found.cells[:, 0], NOISY + 1)

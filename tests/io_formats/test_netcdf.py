@@ -231,3 +231,8 @@ def test_an_hdf5_result_of_a_grid_has_a_row_for_each_cell():
     read(save_grid(), output="r.h5")
     with h5py.File("r.h5") as file:
         assert (file["estimate"].shape, file["ids"][1]) == ((N, DAYS), b"10.5 50")
+
+
+def test_a_single_time_cannot_tell_land_from_clouds():
+    save_grid(cells=np.where(X < 2, np.nan, SERIES[:, 0])[:, None])
+    assert np.isnan(read("sst.nc", "sst.nc::sst").cells).sum() == np.sum(X < 2)

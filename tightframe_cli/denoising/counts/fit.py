@@ -30,6 +30,7 @@ def fit_counts(domain: Domain, signals: Signals, separate: bool, edge_aware: Cal
         exposure = np.ones(domain.graph.size)  # covariates multiply a rate, where elsewhere they add
     if exposure is None and signals.count < MANY_COLUMNS and _are_stored_as_counts(signals):
         exposure = np.ones(domain.graph.size)  # the totals of so few columns may be the signal
+    _warn_of_mistakes(signals, separate)
     if noise.kind == Noise.GAUSSIAN or (exposure is None and not many):
         return None
     if noise.kind == Noise.AUTO and not _could_be_counts(signals):
@@ -62,6 +63,16 @@ def fit_unjoined(domain: Domain, signals: Signals) -> Method | None:
     if signals.noise.kind == Noise.AUTO and not _could_be_counts(signals):
         return None
     return _for_cells(domain, signals, joined=False)
+
+
+def _warn_of_mistakes(signals: Signals, separate: bool) -> None:
+    if signals.exposure is not None:
+        if not _could_be_counts(signals):
+            log.warning("--exposure is for counts, and the values are not whole; if they are rates, give the cases")
+    elif separate and signals.count >= MANY_COLUMNS and signals.depth is None and signals.noise.kind != Noise.GAUSSIAN:
+        values = signals.read(slice(0, GLANCE)).values
+        if is_whole(values) and np.any(values == 0) and np.any(values > 1):
+            log.warning("columns taken alone lose each row's depth; if they are genes, give it with --exposure")
 
 
 def _are_stored_as_counts(signals: Signals) -> bool:

@@ -29,7 +29,7 @@ def read_features(request: Request, stack: ExitStack) -> Contents:
     with warnings.catch_warnings(action="ignore"):
         layers = [name for name, _ in pyogrio.list_layers(source.path.resolve()) if name != "layer_styles"]
     parts = {name if len(layers) > 1 else "": cache(partial(_table, source, name)) for name in layers}
-    return Contents(parts, {"estimate": "*_den*", "classes": "*_pre*"} if source.path.suffix == ".shp" else {})
+    return Contents(parts, {"estimate": "*_denoi*", "classes": "*_predi*"} if source.path.suffix == ".shp" else {})
 
 
 def read_layer(source: Source, layer: str | None) -> tuple[dict[str, Any], Any]:

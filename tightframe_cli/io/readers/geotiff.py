@@ -31,7 +31,8 @@ def read_geotiff(request: Request, stack: ExitStack) -> Table:
         cells = cells * np.take(raster.scales, bands) + np.take(raster.offsets, bands)
     names = np.array([raster.descriptions[band] or f"band_{band + 1}" for band in bands], object)
     rows, times = np.arange(count), None
-    if all(re.fullmatch(r"\d{4}-\d\d-\d\d(T[\d:]+)?", name) for name in names) and (names[1:] > names[:-1]).all():
+    are_dates = all(re.fullmatch(r"\d{4}-\d\d-\d\d(T[\d:]+)?", name) for name in names)
+    if are_dates and len(names) > 1 and (names[1:] > names[:-1]).all():
         rows, times = observed_rows(cells, request), names.astype("M8[s]").astype(float) / 86400
     x, y, affine = np.arange(raster.width), np.arange(raster.height), raster.transform
     if not (affine.b or affine.d):

@@ -100,7 +100,7 @@ def _table(variable: cf.Variable, variables: list[cf.Variable], request: Request
         if along is not None:
             steps, labels["names"], labels["times"] = cf.steps_of(along, variables)
             array = replace(array, steps=steps)
-        rows = observed_rows(array, request) if is_series and len(places) > 1 else array.rows
+        rows = observed_rows(array, request) if is_series and along is not None and len(places) > 1 else array.rows
         array = replace(array, rows=rows)
         axes = [] if request.purpose == "geometry" and along is not None and not is_series else axes  # features
     if len(places) == 1:

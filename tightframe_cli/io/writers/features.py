@@ -1,10 +1,11 @@
 """A result as attributes in a copy of a GIS file, or as a new layer of points, by pyogrio."""
 
+import itertools
 import logging
 import shutil
 import tempfile
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -49,6 +50,9 @@ def write_features(output: Output, header: ResultHeader, blocks: Iterable[Result
         if len(fields) + header.count * (1 + len(header.shown)) > MOST_FIELDS.get(format, float("inf")):
             raise InputError(f"a .{format} file holds {MOST_FIELDS[format]:,} columns at most; write netCDF or CSV")
         added = copies.result_columns(header, blocks, original and original.order)
+        short = _short_names(header.column_names()) if format == "shp" else {}
+        long = {cut: name for name, cut in short.items()}
+        fields = {long.get(name, name): cells for name, cells in fields.items()}
         copies.warn_of_replaced(name for name in added if name in fields)
         renamed = copies.set_aside(added, fields)
         fields = {renamed.get(name, name): cells for name, cells in fields.items()}
@@ -58,7 +62,7 @@ def write_features(output: Output, header: ResultHeader, blocks: Iterable[Result
         if len(set(shapely.get_type_id(parsed)) - {-1}) > 1 and format != "shp":
             kind = "Unknown"  # a shapefile calls polygons and multipolygons alike
         with warnings.catch_warnings(action="ignore"):
-            table = pa.table([*fields.values(), shapes], [*fields, "wkb_geometry"])
+            table = pa.table([*fields.values(), shapes], [*(short.get(name, name) for name in fields), "wkb_geometry"])
             how = {"geometry_name": "wkb_geometry", "geometry_type": kind, "crs": crs}
             how |= {"FID": "ogc_fid"} if format == "gpkg" and "fid" in map(str.lower, fields) else {}
             pyogrio.write_arrow(table, draft, layer, **how)
@@ -67,7 +71,7 @@ def write_features(output: Output, header: ResultHeader, blocks: Iterable[Result
             raise InputError(f"{output.name} cannot be written: the disk of the temporary folder is full")
         if format == "shp":
             written = zip(fields, back.column_names, strict=False)
-            if shortened := [f"{name} is {short}" for name, short in written if name != short]:
+            if shortened := [f"{name} is {cut}" for name, cut in written if name != cut]:
                 log.warning("a shapefile's names have ten letters, so %s", ", ".join(shortened))
             for ending in (".prj", ".qix", ".sbn", ".sbx"):  # of an older shapefile of this name
                 Path(output.name).with_suffix(ending).unlink(missing_ok=True)
@@ -75,3 +79,18 @@ def write_features(output: Output, header: ResultHeader, blocks: Iterable[Result
                 beside = str(Path(output.name).with_suffix(part.suffix))
                 shutil.copyfile(part, stack.enter_context(atomic_output(beside)))
         shutil.copyfile(draft, output.path)
+
+
+def _short_names(names: Sequence[str]) -> dict[str, str]:
+    """A shapefile's ten bytes for each column of a result. GDAL would cut off the suffix, by which it is found again.
+
+    >>> _short_names(["temperature", "temper"])["temper_denoised"]
+    'tem2_denoi'
+    """
+    stems: dict[str, str] = {}
+    for name in names:
+        numbers = itertools.chain([""], map(str, itertools.count(2)))
+        options = (name.encode()[: 4 - len(number)].decode(errors="ignore") + number for number in numbers)
+        stems[name] = next(stem for stem in options if stem.lower() not in map(str.lower, stems.values()))
+    suffixes = ("_denoised", "_predicted", *copies.BESIDE, *(f"_{mark}" for mark in copies.MARKS))
+    return {name + end: stems[name] + end[:6] for name in names for end in suffixes if len((name + end).encode()) > 10}
