@@ -138,4 +138,4 @@ def _to_straight_lines(estimate: Floats, times: Floats, read: Indices) -> Floats
     """What moves the columns that are not `read` onto the lines in time between those that are."""
     if not len(read):
         return np.zeros_like(estimate)
-    return np.array([np.interp(times, times[read], series[read]) for series in estimate]) - estimate
+    return np.asarray([np.interp(times, times[read], series[read]) - series for series in estimate])
