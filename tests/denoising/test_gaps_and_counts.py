@@ -52,8 +52,7 @@ def test_one_gap_never_spreads(method, depth):
 def test_a_component_without_observations_is_reached_by_coordinates_or_left_missing(method):
     points = np.random.default_rng(0).random((90, 2)) + np.repeat([[0, 0], [100, 0], [110, 0]], 30, axis=0)
     values = noisy(np.repeat([20, 50, np.nan], 30), 1)[:, 0]
-    margin = 3 if method == "auto" else 1.5  # kriging also hears the far cluster
-    np.testing.assert_allclose(denoise(points, values, method=method, graph="knn").estimate[60:], 50, atol=margin)
+    np.testing.assert_allclose(denoise(points, values, method=method, graph="knn").estimate[60:], 50, atol=1.5)
     found = denoise(sp.csr_array(by_rows(graph_of(points, graph="knn"))), values, method=method).estimate
     np.testing.assert_array_equal(np.isnan(found), np.isnan(values))
 

@@ -27,17 +27,20 @@ def test_the_flattest_fill_solves_tikhonovs_equations(widest, monkeypatch):
     matrix = LAPLACIAN.toarray() + np.diag(pulls)
     sides = (pulls[:, None] * given)[free] - matrix[free][:, ~free] @ values[~free]
     expected[free] = np.linalg.solve(matrix[free][:, free], sides)
-    gaps = harmonic.Gaps.of(NETWORK, steps_from(NETWORK, np.flatnonzero(~HOLE)), pulls, np.flatnonzero(free))
+    gaps = harmonic.Gaps.of(
+        NETWORK, steps_from(NETWORK, np.flatnonzero(~HOLE)), pulls, np.flatnonzero(free), solvers.Solver()
+    )
     np.testing.assert_allclose(gaps.flattest(values, given), expected, atol=1e-3)
 
 
-def test_a_solver_that_does_not_converge_says_so(monkeypatch, caplog):
-    matrix, sides = 2 * sp.eye_array(200) - path(200), np.ones((200, 1))
-    np.testing.assert_allclose(matrix @ solvers.conjugate_gradients(matrix, sides), sides, atol=1e-3)
-    assert not caplog.text
-    monkeypatch.setattr(solvers, "MOST_STEPS", 5)
-    solvers.conjugate_gradients(matrix, sides)
-    assert "did not converge" in caplog.text
+def test_a_solver_that_does_not_converge_says_so_in_the_remarks_of_its_column(monkeypatch):
+    monkeypatch.setattr(harmonic, "WIDEST_FRONT", 0)
+    values = 8 * POINTS + np.random.default_rng(2).normal(size=(1200, 2))
+    values[HOLE, 1] = np.nan
+    assert "converge" not in str(denoise(NETWORK, values, separate=True).remarks)
+    monkeypatch.setattr(solvers, "MOST_STEPS", 3)
+    remarks = denoise(NETWORK, values, separate=True).remarks
+    assert ["did not converge" in remark for remark in remarks] == [False, True]
 
 
 def test_a_long_gap_in_a_path_is_filled_as_a_ramp():
@@ -46,12 +49,25 @@ def test_a_long_gap_in_a_path_is_filled_as_a_ramp():
     np.testing.assert_allclose(found, ramp, atol=0.02)
 
 
+def best_tikhonov(network, values, truth, hole):
+    laplacian = sp.diags_array(network.sum(axis=1)) - network
+    systems = ((sp.diags_array(1.0 * ~hole) + weight * laplacian).tocsc() for weight in np.geomspace(0.03, 30, 7))
+    return min(mse(spsolve(system, np.nan_to_num(values))[hole], truth[hole]) for system in systems)
+
+
+def test_a_wide_hole_in_a_steep_slope_on_a_lattice_is_filled_about_as_well_as_by_the_best_tikhonov():
+    lattice, (down, across) = sp.kronsum(path(50), path(50), "csr"), np.indices((50, 50)).reshape(2, -1)
+    truth, hole = 0.6 * down, np.hypot(down - 24.5, across - 24.5) < 12
+    values = np.where(hole[:, None], np.nan, truth[:, None] + np.random.default_rng(2).normal(size=(2500, 4)))
+    found = denoise(lattice, values, separate=True).estimate
+    assert mse(found[hole], truth[hole]) < 1.5 * best_tikhonov(lattice, values, truth, hole)
+
+
 @pytest.mark.parametrize("geometry", [POINTS, NETWORK], ids=["points", "network"])
 def test_a_wide_hole_in_a_slope_is_filled_about_as_well_as_by_the_best_tikhonov(geometry):
     truth = 8 * POINTS[:, 0]
     values = np.where(HOLE[:, None], np.nan, truth[:, None] + np.random.default_rng(2).normal(size=(1200, 4)))
-    systems = ((sp.diags_array(1.0 * ~HOLE) + weight * LAPLACIAN).tocsc() for weight in np.geomspace(0.03, 30, 7))
-    best = min(mse(spsolve(system, np.nan_to_num(values))[HOLE], truth[HOLE]) for system in systems)
+    best = best_tikhonov(NETWORK, values, truth, HOLE)
     assert mse(denoise(geometry, values).estimate[HOLE], truth[HOLE]) < 1.5 * best
 
 

@@ -170,13 +170,57 @@ def test_covariates_are_used_at_readings_and_places_even_if_redundant_and_beside
     assert 0.91 < covered(found, truth[400:] + 0.2 * normal(1600)[1000:]) < 0.99
 
 
-def test_the_columns_of_a_wide_table_are_filled_nearly_as_well_with_less_work(monkeypatch):
+def test_a_separate_column_is_filled_the_same_however_many_others_there_are():
+    points = survey(150)[0]
+    values = stepped(points)[:, None] + 0.2 * normal(150, 40)
+    values[:30, :2] = values[30:50, 1] = np.nan
+    wide, alone = denoise(points, values, separate=True, errors=True), denoise(points, values[:, 1], errors=True)
+    for name in BARS:
+        np.testing.assert_allclose(getattr(wide, name)[:, 1], getattr(alone, name), atol=1e-3)
+
+
+def test_scattered_gaps_are_filled_nearly_as_well_by_the_brief_fit(monkeypatch):
     points = survey(300)[0]
     gaps = np.random.default_rng(0).random((300, 3)) < 0.2
     values, truth = (
         np.where(gaps, np.nan, waves(points)[:, None] + 0.2 * normal(300, 3)),
         waves(points)[gaps.nonzero()[0]],
     )
-    thorough = mse(denoise(points, values).estimate[gaps], truth)
-    monkeypatch.setattr(effort, "MANY_COLUMNS", 2)
-    assert thorough != mse(denoise(points, values).estimate[gaps], truth) < 1.4 * thorough
+    brief = mse(denoise(points, values, separate=True).estimate[gaps], truth)
+    monkeypatch.setattr(effort, "MANY_GAPS", 2)
+    thorough = mse(denoise(points, values, separate=True).estimate[gaps], truth)
+    assert thorough != brief < 1.2 * thorough
+
+
+def test_a_place_with_a_reading_gets_the_result_of_that_reading():
+    points, values = survey(150)
+    found = denoise(points, values, sigma=0, at=np.r_[points[:9], PLACES[:3]])
+    np.testing.assert_array_equal(found.estimate[:9], values[:9])
+    assert found.error[:9].max() == 0 < found.error[9:].min()
+
+
+def test_a_place_at_a_station_keeps_the_level_of_that_station():
+    points, days = survey(40)[0], np.arange(60.0)
+    values = normal(40, 1) + np.sin(days / 5) + 0.1 * normal(40, 60)
+    there = denoise(points, values, time=days, errors=True)
+    np.testing.assert_allclose(denoise(points, values, time=days, at=points[::-1]).estimate[::-1], there.estimate)
+
+
+def test_an_outlier_among_related_columns_does_not_spread_to_the_places_around_it():
+    points = survey(300)[0]
+    values = waves(points)[:, None] * [1, 2, -1] + 0.2 * normal(300, 3)
+    values[0, 0] = 500
+    np.testing.assert_allclose(
+        denoise(points, values, at=points[:1] + 0.01).estimate[0, 0], waves(points[:1]), atol=0.4
+    )
+
+
+def test_far_outside_the_readings_a_trend_goes_on_only_if_held_out_readings_bear_it_out():
+    points = survey(60)[0] + np.repeat([[0, 0], [100, 0]], 30, axis=0)
+    for level in (np.repeat([0.0, 30], 30), np.repeat([30.0, 0], 30)):
+        found = denoise(points, level + normal(60), at=[[115, 0]])
+        assert found.estimate[0] == pytest.approx(level[-1], abs=1)
+    points, values = survey(200, lambda points: 3 * points[:, 0])
+    near, beyond_the_horizon = denoise(points, values, at=[[1.5, 0.5], [1000, 0.5]]).estimate
+    assert near > 3.6
+    assert beyond_the_horizon == pytest.approx(3, abs=0.3)

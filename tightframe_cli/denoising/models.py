@@ -12,7 +12,6 @@ from tightframe_cli.denoising.method import Blocking, Domain, Method
 from tightframe_cli.denoising.nonnegative import NeverNegative
 from tightframe_cli.denoising.observations import Signals
 from tightframe_cli.denoising.prediction.carrying import Carried
-from tightframe_cli.denoising.prediction.effort import Effort
 from tightframe_cli.denoising.prediction.method import Predicting
 from tightframe_cli.frames.frame import Frame
 
@@ -24,15 +23,13 @@ def fit_default(domain: Domain, signals: Signals, separate: bool, frame: Callabl
 
 
 def _fit_model(domain: Domain, signals: Signals, separate: bool, frame: Callable[[], Frame]) -> Method:
-    effort = Effort.for_columns(signals.count)
-
     def adaptive(domain: Domain) -> Method:
         first = signals.read(slice(0, min(signals.count, Blocking.for_rows(domain.graph.size).width)))
         return Adaptive.on(domain, frame, usual=first.observed.sum(axis=1) > 0)
 
     @cache
     def alone() -> Method:
-        return Predicting(domain, adaptive(domain), effort)
+        return Predicting(domain, adaptive(domain))
 
     def edge_aware() -> Method:
         return adaptive(replace(domain, places=None, covariates=None, errors=False))
@@ -40,8 +37,6 @@ def _fit_model(domain: Domain, signals: Signals, separate: bool, frame: Callable
     if counts := fit_counts(replace(domain, places=None), signals, separate, edge_aware):
         return Carried.of(domain, counts, signals)
     at_vertices = replace(domain, places=None)
-    if not separate and (
-        joint := fit_joint(at_vertices, signals, lambda: Predicting(at_vertices, adaptive(domain), effort))
-    ):
+    if not separate and (joint := fit_joint(at_vertices, signals, lambda: Predicting(at_vertices, adaptive(domain)))):
         return NeverNegative.around(Carried.of(domain, joint, signals), signals, together=True)
     return NeverNegative.around(alone(), signals, not separate)

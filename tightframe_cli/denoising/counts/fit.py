@@ -10,6 +10,7 @@ from tightframe_cli.denoising.counts.leakage import has_features, has_own_inform
 from tightframe_cli.denoising.joint.order import FEWEST_TIMES, are_times
 from tightframe_cli.denoising.method import Domain, Method
 from tightframe_cli.denoising.observations import Signals
+from tightframe_cli.denoising.prediction.dispersion import are_counts_given
 from tightframe_cli.options import Noise
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ def fit_counts(domain: Domain, signals: Signals, separate: bool, edge_aware: Cal
     """
     noise, many = signals.noise, signals.count >= MANY_COLUMNS and not separate
     exposure = signals.depth if signals.exposure is None else signals.exposure
-    if exposure is None and not many and noise.kind == Noise.POISSON and domain.covariates is not None:
+    if exposure is None and not many and _are_counts_with_covariates(domain, signals, separate):
         exposure = np.ones(domain.graph.size)  # covariates multiply a rate, where elsewhere they add
     if exposure is None and signals.count < MANY_COLUMNS and _are_stored_as_counts(signals):
         exposure = np.ones(domain.graph.size)  # the totals of so few columns may be the signal
@@ -82,6 +83,15 @@ def _are_stored_as_counts(signals: Signals) -> bool:
     from tightframe_cli.denoising.counts.recognition import stop_short
 
     return not stop_short(matrix.data, matrix.shape[0] * matrix.shape[1])
+
+
+def _are_counts_with_covariates(domain: Domain, signals: Signals, separate: bool) -> bool:
+    """Columns that are to be separate cannot decide this for each other, so they need `--noise poisson`."""
+    noise, covariates = signals.noise, domain.covariates
+    if covariates is None or noise.kind != Noise.AUTO or (separate and signals.count > 1):
+        return covariates is not None and noise.kind == Noise.POISSON
+    columns = signals.read(slice(0, signals.count)).values.T
+    return all(are_counts_given(covariates, domain.graph.weights, column) for column in columns)
 
 
 def _could_be_counts(signals: Signals) -> bool:

@@ -3,7 +3,7 @@
 What is learned varies with the distance to the nearest reading. It does not depend on which targets are asked for.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from tightframe_cli.denoising.prediction.fills import Filler, Fills
 from tightframe_cli.denoising.prediction.holdout import Trial
 
 KNOT_RATIO = 3.0  # between the distances at which the mix and the scales are fitted
+UNTESTED = KNOT_RATIO**2  # times the longest held-out distance: so far outside the readings, `far_mix` holds alone
+HORIZON = 10.0, 30.0  # times the readings' spread: between these distances outside them, any trend fades. Chosen
 # The priors' strengths. The ridge was fitted on soil, weather and made-up fields; the others were chosen.
 RIDGE = 30.0  # on the mix, in units of the best candidate's mean squared miss
 SCALE_WIDTH = 0.7  # of the normal prior on a scale's logarithm
@@ -32,11 +34,17 @@ class Prediction:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Weights at some distances from the nearest reading, which are interpolated in between."""
+    """Weights at some distances from the nearest reading, which are interpolated in between.
+
+    No held-out reading tests an extrapolation far outside the readings. There the prior is the level of the nearest
+    ones, and kriging keeps only the weight that it earned at the longest distance that was tested, up to a horizon.
+    """
 
     knots: Floats  # (k,) increasing distances
     mixes: Floats  # (k, c) of the candidates
     scales: Floats  # (k, 5) of the variance's terms
+    far_mix: Floats  # (c,) far outside the readings
+    cautious_mix: Floats  # (c,) beyond the horizon
     nugget: float = 0.0  # the mean noise variance at the held-out readings, less its margin
     shortfall: float = 0.0  # by what share the fitted noise is below what the denoiser removed
     widening: float = 1.0  # of the intervals, for misses that are not normal
@@ -46,7 +54,7 @@ class Calibration:
         """From near to far, what is found at each distance enters the prior for the next."""
         scale = np.append(filler.scales, 1)
         if trial is None:
-            return cls(np.ones(1), filler.mix[None], scale[None])
+            return cls(np.ones(1), filler.mix[None], scale[None], filler.mix, filler.cautious_mix)
         reach, mixes, scales = trial.fills.reach, [filler.mix], [scale]
         first, last = np.quantile(reach[reach > 0] if reach.any() else [1.0], [0.3, 0.99])
         knots = np.geomspace(first, last, 1 + int(np.log(last / first) / np.log(KNOT_RATIO) + 0.5))
@@ -58,7 +66,8 @@ class Calibration:
             missed *= np.clip(1 + 2 * mix @ trial.leaks @ worth / (missed @ worth + 1e-300), 1, 2)
             scales.append(variance_scales(_terms(trial.fills, mix[:, None]), missed, worth, scales[-1]))
             squares += share * missed
-        found = cls(knots, np.array(mixes[1:]), np.array(scales[1:]))
+        far_mix = stacked(misses, trial.leaks, worth, filler.cautious_mix)
+        found = cls(knots, np.array(mixes[1:]), np.array(scales[1:]), far_mix, filler.cautious_mix)
         guess = found(trial.fills)
         side = np.where(trial.values < guess.estimate, guess.sides[0], guess.sides[1])
         ratios = np.sqrt(squares / (side**2 * (guess.variance + guess.noise) + 1e-300))
@@ -66,13 +75,15 @@ class Calibration:
         shortfall = max(0, _terms(trial.fills, found.mixes[:1].T)[1].mean() / (guess.noise.mean() + 1e-300) - 1)
         trust = trial.worth.sum() / (trial.worth.sum() + PRIOR_TESTS)
         widening = np.quantile(ratios, 0.95, weights=trial.worth, method="inverted_cdf")
-        return cls(
-            knots, found.mixes, found.scales, float(nugget), float(shortfall), float(np.clip(widening, 0.5, 2) ** trust)
-        )
+        widening = np.clip(widening, 0.5, 2) ** trust
+        return replace(found, nugget=float(nugget), shortfall=float(shortfall), widening=float(widening))
 
     def __call__(self, fills: Fills) -> Prediction:
         shares = _shares(self.knots, fills.reach)
-        mixes = self.mixes.T @ shares
+        tested, untested = _shares(self.knots[-1] * np.array([1, UNTESTED]), fills.outside)
+        mixes = tested * (self.mixes.T @ shares) + untested * self.far_mix[:, None]
+        within, beyond = _shares(np.array(HORIZON), fills.outside)
+        mixes = within * mixes + beyond * self.cautious_mix[:, None]
         estimate, terms = np.sum(mixes * fills.candidates, axis=0), self.scales.T @ shares * _terms(fills, mixes)
         noise, variance = terms[:2].sum(axis=0), terms[2:].sum(axis=0)
         # Misses show the sum of the two and hardly its parts, so the noise is made up to what the denoiser removed.

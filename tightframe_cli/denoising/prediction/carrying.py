@@ -32,7 +32,7 @@ class Carried:
         if domain.places is None:
             return inner
         targets, edges = Targets.of(domain), domain.graph.weights
-        columns, observed = _sample(inner, signals)
+        columns, observed = _sample(inner, signals, edges)
         residuals = columns - _trend(targets, edges, columns)[0][: len(columns)]
         assert targets.coordinates is not None
         sites = np.flatnonzero(observed if observed.sum() > 2 else np.isfinite(columns).any(axis=1))
@@ -46,7 +46,7 @@ class Carried:
 
     def __call__(self, block: Observations) -> Denoised:
         found, sites, rows = self.inner(block), self.field.sites, self.targets.rows
-        signal = _signal(found)
+        signal = _signal(found, self.edges)
         variance: Floats = np.zeros(signal.shape)
         if found.rate is not None and found.rate_error is not None:
             variance = (found.rate_error / np.exp(signal)) ** 2
@@ -56,29 +56,44 @@ class Carried:
         if found.lower is not None and found.upper is not None:
             noise = np.maximum(((found.upper - found.lower) / (2 * Z95)) ** 2 - variance, 0)
         trend, trend_variance = _trend(self.targets, self.edges, signal)
-        mean, variance, noise = self.field(rows, signal[sites] - trend[sites], variance[sites], noise[sites])
+        carried = self.field(rows, signal[sites] - trend[sites], variance[sites], noise[sites])
+        # A place that is one of the sites has that site's own character, which kriging leaves out.
+        places, vertices = self.targets.twins[:, np.isin(self.targets.twins[1], sites)]
+        own = found.estimate[vertices] if found.rate is None else signal[vertices] - variance[vertices] / 2
+        carried[:, places - rows.start] = own - trend[vertices], variance[vertices], noise[vertices]
+        mean, variance, noise = carried
         mean, variance = mean + trend[rows], variance + trend_variance[rows]
-        if found.rate is not None:
-            return _as_counts(found, found.rate, mean, variance)
+        if found.rate is not None:  # far away, the logarithm is about as uncertain as it is varied here
+            return _as_counts(found, found.rate, mean, np.minimum(variance, np.nanvar(signal, axis=0) + 1))
         half_width = Z95 * np.sqrt(variance + noise)
         return replace(found, estimate=mean, error=np.sqrt(variance), lower=mean - half_width, upper=mean + half_width)
 
 
-def _sample(inner: Method, signals: Signals) -> tuple[Floats, Mask]:
+def _sample(inner: Method, signals: Signals, edges: Sparse) -> tuple[Floats, Mask]:
     """Some columns of the result, from blocks as a single run cuts them, and which vertices have a reading there."""
     width, margin = inner.blocking.width, inner.blocking.margin or 0
     columns, observed = [], []
     for start in np.unique(np.arange(SAMPLED_BLOCKS) * signals.count // SAMPLED_BLOCKS // width * width).tolist():
         block = signals.read(slice(max(0, start - margin), min(signals.count, start + width + margin)))
-        signal = _signal(inner(block))
+        signal = _signal(inner(block), edges)
         columns.append(signal[:, :: 1 + (signal.shape[1] - 1) // SAMPLED_COLUMNS])
         observed.append(block.observed.any(axis=1))
     return np.hstack(columns), np.any(observed, axis=0)
 
 
-def _signal(found: Denoised) -> Floats:
-    """What is taken for a Gaussian field."""
-    return found.estimate if found.rate is None else np.log(found.rate + _floor(found.rate))
+def _signal(found: Denoised, edges: Sparse) -> Floats:
+    """What is taken for a Gaussian field. Outliers that were kept are replaced, lest they spread."""
+    signal = found.estimate if found.rate is None else np.log(found.rate + _floor(found.rate))
+    if found.outliers is None or not found.outliers.any():
+        return signal
+    usual = np.isfinite(signal) & ~found.outliers
+    weights = edges @ (1.0 * usual)
+    nearby = np.where(
+        weights > 0, edges @ np.where(usual, signal, 0) / (weights + 1e-300), np.nanmedian(signal, axis=0)
+    )
+    if found.clean is not None and found.rate is None:
+        nearby = np.where(np.isfinite(found.clean), found.clean, nearby)
+    return np.where(found.outliers, nearby, signal)
 
 
 def _floor(rate: Floats) -> Floats:
@@ -99,7 +114,6 @@ def _as_counts(found: Denoised, rates: Floats, mean: Floats, variance: Floats) -
     """From the logarithm's moments. A new count, at the median exposure, is negative binomial with the same moments."""
     from scipy.stats import nbinom
 
-    variance = np.minimum(variance, np.nanvar(_signal(found), axis=0) + 1)  # far away, no more than anywhere here
     shifted, highest = np.exp(mean + variance / 2), np.nanmax(rates, axis=0)
     rate, rate_error = np.clip(shifted - _floor(rates), 0, highest), shifted * np.sqrt(np.expm1(variance))
     exposures = found.estimate / np.where(rates > 0, rates, np.nan)

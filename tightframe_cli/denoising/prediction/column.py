@@ -19,21 +19,26 @@ from tightframe_cli.denoising.prediction.targets import Targets
 from tightframe_cli.options import Metric
 
 
-def predict(domain: Domain, targets: Targets, effort: Effort, block: Observations, found: Denoised) -> Floats:
-    """For a block of one column: the estimate, its standard error, and the interval's reach down and up, (4, rows)."""
+def predict(domain: Domain, targets: Targets, block: Observations, found: Denoised) -> tuple[Floats, bool]:
+    """For a block of one column: four rows of results, and whether every solver converged.
+
+    The rows are the estimate, its standard error, and how far the interval reaches down and up.
+    """
     result, observed = np.full((4, targets.count), np.nan), block.observed[:, 0]
     if not observed.any():
-        return result[:, targets.rows]
+        return result[:, targets.rows], True
     readings, scale = Readings.of(domain, block, found)
     half_width = Z95 * np.sqrt(readings.variance + readings.levels**2)
     result[1:, readings.vertices] = np.sqrt(readings.variance), half_width, half_width
     wanted = np.flatnonzero(~observed) if domain.places is None else np.arange(targets.count)[targets.rows]
+    converged = True
     if len(wanted):
+        effort = Effort.for_gaps(domain.graph.weights, observed) if domain.places is None else Effort()
         readings = readings.distinct(targets.coordinates)
         filler = _filler(domain, targets, effort, readings, wanted)
         fills = filler(np.ones(len(readings.values), bool), wanted)
         calibration = Calibration.fit(filler, Trial.run(filler, readings, effort, domain.seed))
-        filled = calibration(fills)
+        filled, converged = calibration(fills), bool(fills.converged.all())
         variance = np.maximum(filled.variance, fills.floor)
         result[2:, wanted] = filled.sides * np.sqrt(variance + filled.noise)
         if block.noise.sigma is not None and (noise := np.mean(readings.levels**2)) <= calibration.nugget:
@@ -43,7 +48,9 @@ def predict(domain: Domain, targets: Targets, effort: Effort, block: Observation
     result *= scale.spread
     result[0] += scale.centre
     result[0, : len(observed)][observed] = found.estimate[observed, 0]
-    return result[:, targets.rows]
+    places, vertices = targets.twins[:, observed[targets.twins[1]]]
+    result[:, places] = result[:, vertices]
+    return result[:, targets.rows], converged
 
 
 def _filler(domain: Domain, targets: Targets, effort: Effort, readings: Readings, wanted: Indices) -> Filler:
@@ -69,6 +76,10 @@ class Both:
         return np.append(0.8 * self.field.mix, 0.2 * self.edges.mix)
 
     @property
+    def cautious_mix(self) -> Floats:
+        return np.append(self.field.cautious_mix, 0 * self.edges.mix)
+
+    @property
     def scales(self) -> Floats:
         return self.field.scales
 
@@ -79,4 +90,4 @@ class Both:
         first, second = self.field(known, targets), self.edges(known, targets)
         others = np.where(np.isnan(second.candidates), first.candidates[0], second.candidates)
         candidates, responses = np.vstack([first.candidates, others]), np.vstack([first.responses, second.responses])
-        return replace(first, candidates=candidates, responses=responses)
+        return replace(first, candidates=candidates, responses=responses, converged=second.converged)

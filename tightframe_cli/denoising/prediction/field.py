@@ -1,6 +1,6 @@
 """Filling by a Gaussian field, for readings that have coordinates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,8 @@ from tightframe_cli.arrays import Floats, Indices, Mask
 from tightframe_cli.denoising.prediction.effort import Effort
 from tightframe_cli.denoising.prediction.fills import Z95, Fills
 from tightframe_cli.denoising.prediction.likelihood import fit_field, fit_variogram
-from tightframe_cli.denoising.prediction.neighbourhoods import AT_ONCE, Kriged, Neighbourhoods
+from tightframe_cli.denoising.prediction.nearest import nearest_shares
+from tightframe_cli.denoising.prediction.neighbourhoods import AT_ONCE, EXACT_UP_TO, Kriged, Neighbourhoods
 from tightframe_cli.denoising.prediction.patches import Patches
 from tightframe_cli.denoising.prediction.pyramid import Pyramid, standardized
 from tightframe_cli.denoising.prediction.readings import Readings
@@ -20,7 +21,7 @@ from tightframe_cli.execution import parallel
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """Five candidates: three by kriging, and two from the nearest clean values, which keep a jump sharp.
+    """Six candidates: three by kriging, and the three of `nearest_shares`.
 
     Kriging takes the warped readings, the readings as they are, and the clean values.
     """
@@ -31,7 +32,8 @@ class Field:
     warp: Warp
     sampling: SamplingEffect | None
     pyramid: Pyramid  # of the readings' stretched points
-    exact: bool
+    box: tuple[Floats, Floats]  # the least and the greatest coordinates of the readings
+    mix: Floats
 
     @classmethod
     def fit(cls, readings: Readings, points: Floats, effort: Effort) -> "Field":
@@ -40,13 +42,14 @@ class Field:
         patches, variogram = fit_field(sites, readings.weights, values[:, None], effort)
         if (warp := likeliest_warp(patches, variogram, values)).bend:
             variogram = fit_variogram(patches, warp(values)[:, None], variogram)
-        sampling = SamplingEffect.find(patches, variogram, sites, warp(values)) if effort.sampling else None
-        pyramid = Pyramid.of(sites @ variogram.stretch)
-        return cls(readings, points, variogram, warp, sampling, pyramid, len(sites) <= effort.exact_up_to)
+        sampling = SamplingEffect.find(patches, variogram, sites, warp(values))
+        pyramid, box = Pyramid.of(sites @ variogram.stretch), (sites.min(axis=0), sites.max(axis=0))
+        mix = np.append((1 - effort.plane) * np.array([0.7, 0.3, 0, 0, 0]), effort.plane)
+        return cls(readings, points, variogram, warp, sampling, pyramid, box, mix)
 
     @property
-    def mix(self) -> Floats:
-        return np.array([0.7, 0.3, 0, 0, 0])
+    def cautious_mix(self) -> Floats:
+        return np.array([0.0, 0, 0, 1, 0, 0])
 
     @property
     def scales(self) -> Floats:
@@ -58,7 +61,8 @@ class Field:
     def __call__(self, known: Mask, targets: Indices) -> Fills:
         readings, stretch = self.readings, self.variogram.stretch
         sites = self.points[readings.vertices] @ stretch
-        around = Neighbourhoods.of(self.variogram, sites, readings.weights, None if self.exact else self.pyramid, known)
+        pyramid = self.pyramid if len(sites) > EXACT_UP_TO else None
+        around = Neighbourhoods.of(self.variogram, sites, readings.weights, pyramid, known)
         responses = readings.responses[:, : 0 if known.all() else None]
         values, clean = readings.values, readings.clean
         roughness = np.sqrt(readings.roughness)  # as a root, lest one rough spot rule a whole hole
@@ -73,11 +77,16 @@ class Field:
             points = self.points[targets[part]]
             kriged = around.krige(points @ stretch)
             effect = self.sampling(points) if self.sampling else 0.0
-            return self._fills(kriged, (kriged.weights @ signed).T, kriged.local_means(plain).T, effect, responses)
+            sums, means = (kriged.weights @ signed).T, kriged.local_means(plain).T
+            offsets = sites[kriged.nearest] - (points @ stretch)[:, None]
+            fills = self._fills(kriged, offsets, sums, means, effect, responses)
+            return replace(fills, outside=np.linalg.norm((points - points.clip(*self.box)) @ stretch, axis=1))
 
         return Fills.joined(parallel.map_all(fill, parallel.slices(len(targets), AT_ONCE)))
 
-    def _fills(self, kriged: Kriged, sums: Floats, means: Floats, effect: Floats | float, responses: Floats) -> Fills:
+    def _fills(
+        self, kriged: Kriged, offsets: Floats, sums: Floats, means: Floats, effect: Floats | float, responses: Floats
+    ) -> Fills:
         """From the kriged sums and the local means of the columns that `__call__` lists."""
         (warped, raw, clean, usual_effect), (noisiness, residuals, floor, roughness) = sums[:4], means
         nugget = self.variogram.nugget * noisiness
@@ -87,7 +96,8 @@ class Field:
         shift = mean - self.warp.moments(warped, modelled)[0] if self.sampling else 0.0
         bounds = self.warp.inverse(centre + np.outer([-Z95, Z95], np.sqrt(modelled)))
 
-        nearby, shares = self.readings.clean[kriged.nearest], nearest_shares(kriged, self.readings.clean)
+        nearby = self.readings.clean[kriged.nearest]
+        shares = nearest_shares(offsets, nearby)
         local_responses = np.einsum("ctk,tkp->cpt", shares, responses[kriged.nearest])
         return Fills(
             np.vstack([mean, np.vstack([raw, clean, np.vecdot(shares, nearby)]) + shift]),
@@ -97,6 +107,8 @@ class Field:
             floor,
             abs(bounds - mean) / np.sqrt(variance + 1e-300),
             kriged.distances[:, 0],
+            np.zeros(len(mean)),
+            np.ones(len(mean), bool),
         )
 
 
@@ -106,16 +118,3 @@ def likeliest_warp(patches: Patches, variogram: Variogram, values: Floats) -> Wa
     misfits = abs(singles.inner_products(variogram, np.column_stack([warp(values) for warp in warps])).diagonal())
     used = values[singles.cells.averaging.indices]
     return warps[int(np.argmin(np.log(misfits + 1e-300) / 2 - [np.log(warp.slope(used)).mean() for warp in warps]))]
-
-
-def nearest_shares(kriged: Kriged, clean: Floats) -> Floats:
-    """Weights (2, targets, k) on the nearest readings: by inverse distance, and then only on one side of a jump.
-
-    The second is a step of mean shift (Comaniciu and Meer 2002) from the mean under the first.
-    """
-    distances, nearby = kriged.distances + 1e-12, clean[kriged.nearest]
-    shares = (distances[:, :1] / distances) ** 3
-    shares /= shares.sum(axis=1, keepdims=True)
-    squares = (nearby - np.vecdot(shares, nearby)[:, None]) ** 2
-    sided = shares * np.exp(-np.minimum(squares / (np.vecdot(shares, squares)[:, None] + 1e-300), 50))
-    return np.array([shares, sided / sided.sum(axis=1, keepdims=True)])

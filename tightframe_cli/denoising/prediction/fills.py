@@ -25,6 +25,8 @@ class Fills:
     floor: Floats  # (m,) the error variance of the clean values nearby
     sides: Floats  # (2, m) how far a 95% interval reaches down and up, in standard deviations
     reach: Floats  # (m,) the distance to the nearest reading; infinite if there is none
+    outside: Floats  # (m,) the distance to the box around the readings; 0 for fills that never extrapolate
+    converged: Mask  # (m,) False where an iterative solver stopped short
 
     @classmethod
     def joined(cls, parts: list["Fills"]) -> "Fills":
@@ -42,6 +44,10 @@ class Filler(Protocol):
     @property
     def mix(self) -> Floats:
         """The candidates' weights before any reading is held out."""
+
+    @property
+    def cautious_mix(self) -> Floats:
+        """The same far outside the readings: weights that carry no trend onward."""
 
     @property
     def scales(self) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from tightframe_cli.arrays import Floats, Indices, Sparse
-from tightframe_cli.denoising.prediction.solvers import conjugate_gradients, factorised
+from tightframe_cli.denoising.prediction.solvers import Solver
 from tightframe_cli.graphs.graph import at_edges, with_data
 
 TENSION = 0.2  # the weight of slope beside curvature, lest the noise in a slope be carried across a wide gap
@@ -27,7 +27,7 @@ class Gaps:
     solve: Callable[[Sparse, Floats], Floats]
 
     @classmethod
-    def of(cls, weights: Sparse, steps: Floats, pulls: Floats, targets: Indices) -> "Gaps":
+    def of(cls, weights: Sparse, steps: Floats, pulls: Floats, targets: Indices, solver: Solver) -> "Gaps":
         """From each vertex's number of steps to the nearest reading. A reading with a pull is free too.
 
         Gaps that are not joined to a target are left out.
@@ -44,7 +44,8 @@ class Gaps:
         free = np.flatnonzero(is_free)
         touched = np.append(free, np.flatnonzero(~is_free & (weights @ is_free > 0) & (weights @ left_out == 0)))
         narrow = np.bincount(steps[free].astype(int)).max(initial=0) <= WIDEST_FRONT
-        return cls(free, touched, weights[touched], pulls[free], factorised if narrow else conjugate_gradients)
+        solve = solver.factorised if narrow else solver.conjugate_gradients
+        return cls(free, touched, weights[touched], pulls[free], solve)
 
     def flattest(self, values: Floats, given: Floats, weakening: Floats | float = 1.0) -> Floats:
         """The fill with the least slope: harmonic in the gaps, and Tikhonov's smoother where there are pulls."""

@@ -10,7 +10,6 @@ from tightframe_cli.denoising.prediction.fills import Filler, Fills
 from tightframe_cli.denoising.prediction.readings import Readings
 
 FOLDS = 10
-ALL_FOLDS_UP_TO = 400  # readings; with more, fewer folds give enough predictions
 HOLE_RATIO = 8  # between the readings in holes of one size and the next
 MOST_HOLES = 40  # of a size, in each fold
 IN_HOLES = 0.15  # of the readings, in each fold
@@ -46,7 +45,7 @@ class Trial:
 
 def folds(filler: Filler, n: int, effort: Effort, seed: int) -> list[tuple[Mask, Indices, Floats]]:
     """For each fold: which readings are known, which are predicted, and the worth of each prediction."""
-    rng, count = np.random.default_rng([seed, 3]), min(n, effort.folds, 2 + FOLDS * ALL_FOLDS_UP_TO // n)
+    rng, count = np.random.default_rng([seed, 3]), min(n, FOLDS, 2 + FOLDS * effort.all_folds // n)
     shuffled, sizes = rng.permutation(n), HOLE_RATIO ** np.arange(1.0, np.log(n / 8) / np.log(HOLE_RATIO))
     regions, found = [filler.regions(size) for size in sizes], []
     turns = [rng.permutation(region.max() + 1) for region in regions]

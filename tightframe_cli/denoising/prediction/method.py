@@ -9,18 +9,18 @@ from tightframe_cli.denoising.method import Blocking, Denoised, Domain, Method
 from tightframe_cli.denoising.observations import Observations
 from tightframe_cli.denoising.prediction.column import predict
 from tightframe_cli.denoising.prediction.covariates import Effects
-from tightframe_cli.denoising.prediction.effort import Effort
 from tightframe_cli.denoising.prediction.fills import Z95
 from tightframe_cli.denoising.prediction.neighbouring import among_readings
 from tightframe_cli.denoising.prediction.targets import Targets
 from tightframe_cli.execution import parallel
+
+UNSOLVED = np.array("the fill of the gaps did not converge, so wide holes may be off", object)
 
 
 @dataclass(frozen=True, eq=False)
 class Predicting:
     domain: Domain
     inner: Method
-    effort: Effort
 
     @property
     def blocking(self) -> Blocking:
@@ -37,10 +37,15 @@ class Predicting:
         block = replace(block, values=block.values - trend[: domain.graph.size])
         found = self.inner(block)
 
-        def one(column: slice) -> Floats:
-            return predict(domain, targets, self.effort, block.columns(column), found.columns(column))
+        def one(column: slice) -> tuple[Floats, bool]:
+            return predict(domain, targets, block.columns(column), found.columns(column))
 
-        estimate, error, below, above = np.stack(parallel.map_all(one, parallel.slices(len(found.sigma), 1)), axis=-1)
+        results, converged = zip(*parallel.map_all(one, parallel.slices(len(found.sigma), 1)), strict=True)
+        estimate, error, below, above = np.stack(results, axis=-1)
+        if not all(converged):
+            found = replace(
+                found, remarks=np.where(converged, "" if found.remarks is None else found.remarks, UNSOLVED)
+            )
         estimate, trend_error = estimate + trend[targets.rows], np.sqrt(trend_variance[targets.rows])
         if not domain.errors:
             return replace(found, estimate=estimate)

@@ -16,6 +16,7 @@ from tightframe_cli.denoising.prediction.variogram import Variogram
 from tightframe_cli.execution import parallel
 from tightframe_cli.graphs.graph import with_data
 
+EXACT_UP_TO = 500  # readings, up to which callers should krige from all of them
 NEAREST = 14  # readings
 NEAREST_CELLS = 30  # of all sizes together
 OF_A_SIZE = (4, 12)  # the fewest and the most of them

@@ -32,9 +32,9 @@ class Patches:
         n, dimension = points.shape
         whole = np.arange(n), np.arange(n), 1
         members, starts, finest = (
-            _layout(Pyramid.of(points @ stretch), effort.patches) if n > effort.exact_up_to else whole
+            _layout(Pyramid.of(points @ stretch), effort.patches) if n > effort.exact_likelihood else whole
         )
-        cells, m = Cells.of(points, weights, members, starts), PATCH if n > effort.exact_up_to else n
+        cells, m = Cells.of(points, weights, members, starts), PATCH if n > effort.exact_likelihood else n
         centres, pairs = cells.centres.T.reshape(dimension, -1, m), [(a, a) for a in range(dimension)]
         if dimension <= MOST_AXES:
             pairs = list(combinations_with_replacement(range(dimension), 2))

@@ -8,7 +8,7 @@ from tightframe_cli.arrays import Floats, Indices, Sparse
 from tightframe_cli.denoising.prediction.effort import Effort
 from tightframe_cli.denoising.prediction.holdout import FOLDS
 from tightframe_cli.denoising.prediction.likelihood import fit_field
-from tightframe_cli.denoising.prediction.neighbourhoods import AT_ONCE, Kriged, Neighbourhoods
+from tightframe_cli.denoising.prediction.neighbourhoods import AT_ONCE, EXACT_UP_TO, Kriged, Neighbourhoods
 from tightframe_cli.denoising.prediction.pyramid import Pyramid, standardized
 from tightframe_cli.execution import parallel
 
@@ -36,10 +36,10 @@ class SharedField:
         sites, columns, n = sites[order], columns[order], len(sites)
         columns = columns[:, np.ptp(columns, axis=0) > 0]
         columns = (columns - columns.mean(axis=0)) / columns.std(axis=0)
-        points, weights, effort = standardized(coordinates, sites), np.ones(n), Effort()
-        variogram = fit_field(points[sites], weights, columns, effort)[1]
+        points, weights = standardized(coordinates, sites), np.ones(n)
+        variogram = fit_field(points[sites], weights, columns, Effort())[1]
         points = points @ variogram.stretch
-        pyramid = Pyramid.of(points[sites]) if n > effort.exact_up_to else None
+        pyramid = Pyramid.of(points[sites]) if n > EXACT_UP_TO else None
         shuffled = np.random.default_rng([seed, 3]).permutation(n)
         count = min(n, FOLDS, 1 + FOLDS * TESTS // n) if n > 1 else 0
         held_out = []
