@@ -200,3 +200,10 @@ def test_empty_times_are_filled_by_the_true_steps_where_the_stations_matter_most
     lines = np.array([np.interp(times, times[each == each], each[each == each]) for each in values])
     empty = np.s_[:, 5:-1:7]
     assert left(denoise(points, values, time=times).estimate, truth, empty) < left(lines, truth, empty) / 2
+
+
+def test_the_end_of_a_rising_record_is_not_pulled_to_its_start(rng):
+    points, truth, values = network(rng, times=120)
+    truth, values = truth + np.arange(120), values + np.arange(120)
+    values[:, -3:] = np.nan
+    assert abs(denoise(points, values).estimate - truth)[:, -3:].mean() < 3

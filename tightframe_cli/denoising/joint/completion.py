@@ -15,7 +15,7 @@ from tightframe_cli.denoising.joint import spikes
 from tightframe_cli.denoising.joint.conditioning import Conditional
 from tightframe_cli.denoising.joint.shrinkage import Prior, fit_spectrum, testable
 from tightframe_cli.denoising.joint.spectrum import FOLDS, Bands, CrossSpectrum
-from tightframe_cli.denoising.joint.start import first_fill
+from tightframe_cli.denoising.joint.start import end_to_end, first_fill
 from tightframe_cli.execution import parallel
 
 # Fitted on weather, traffic and air quality records, where twice as much gains about 1%.
@@ -80,6 +80,10 @@ def complete(
         outliers, eligible = (gross | alone) & ~shared, ordinary & ~shared
     if (outliers != gross).any():
         fill = first_fill(np.where(outliers, np.nan, readings), ordered)
+    trend = np.zeros_like(fill)
+    if ordered and (trend := end_to_end(fill, np.flatnonzero(read.any(axis=1)), length - times + 1)).any():
+        readings = readings - trend
+        fill = first_fill(np.where(outliers, np.nan, readings), ordered)
     readings, blank = np.nan_to_num(readings), read.mean(axis=1) <= BLANK
 
     bands, prior = (
@@ -103,7 +107,7 @@ def complete(
     whole = fit_spectrum([fill - means, *parts], bands, prior, spectrum, crossed=False)
     last = Conditional.of(whole, np.where(outliers, np.inf, extra))
     fill = means + last.mean(fill - means, readings - means, 0.01, LAST_STEPS)
-    filled = np.where((ordinary & ~outliers)[:times], table, centre + scale * fill[:times])
+    filled = np.where((ordinary & ~outliers)[:times], table, centre + scale * (fill + trend)[:times])
     return Completion(filled, outliers[:times], law, scale)
 
 

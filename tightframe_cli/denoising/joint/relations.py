@@ -21,7 +21,7 @@ ACTIVE = 2.5  # the mean square up to which a group is dropped; noise exceeds it
 PAYS = 0.3  # the share of the error that a rotation must save; fitted on made-up maps, with and without jumps
 CLEAR = 1.4  # times the edge of the noise's bulk, past which a component is no error of the levels
 LOW_RANK = 0.4  # components per column. With more, the default gains less by a rotation than the Haar basis does
-FEW_POINTS = 100  # up to which it gains all the same, since the points say little of each other
+FEW_POINTS = 30  # up to which it gains all the same, since the points say little of each other
 HELPS = 0.1  # the share of a column's local variance that the others must explain to fill its gaps
 
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from tightframe_cli.arrays import Floats, Mask
+from tightframe_cli.arrays import Floats, Indices, Mask
 from tightframe_cli.denoising.joint.bulk import principal_axes
 
 SELDOM = 0.7  # of a well-read station's readings. With fewer, EM alone is too slow to learn a station
+FAR_APART = 3.0  # a ratio of mean squares
 FADING = 4.0  # times
 FEWEST_READINGS = 12  # for a regression
 COMPONENTS = 40
@@ -32,6 +33,24 @@ def first_fill(table: Floats, ordered: bool) -> Floats:
     return fill
 
 
+def end_to_end(fill: Floats, used: Indices, reach: int) -> Floats:
+    """Each station's line from the first of the `used` times to the last, where a record has a trend.
+
+    The periodic model would pull its end towards its start. The lines are 0 if the ends are about as close as times
+    that are `reach` apart.
+    """
+    first, last, count = used[0], used[-1], min(3, len(used) // 4)
+    if count == 0 or last - first <= reach:
+        return np.zeros_like(fill)
+    starts, ends = used[:count], used[-count:]
+    rise, steps = (
+        fill[ends].mean(axis=0) - fill[starts].mean(axis=0),
+        fill[first + reach : last + 1] - fill[first : last + 1 - reach],
+    )
+    slopes = rise / (ends.mean() - starts.mean()) * (np.mean(rise**2) > FAR_APART * np.mean(steps**2))
+    return np.outer(np.arange(len(fill)) - (first + last) / 2, slopes).astype(np.float32)
+
+
 def _regression(regressors: Floats, series: Floats, read: Mask) -> Floats:
     """Ridge regression. Its strength is chosen on stretches of time, since neighbouring times are alike."""
     centred, mean = regressors - regressors[read].mean(axis=0), series[read].mean()
@@ -53,6 +72,6 @@ def _interpolated(table: Floats, ordered: bool, fading: float = np.inf) -> Float
         if ordered and read.any():
             known, wanted = times[read], times[~read]
             nearest = known[np.rint(np.interp(wanted, known, np.arange(len(known)))).astype(int)]
-            line = np.interp(wanted, known, series[read], period=len(table))
+            line = np.interp(wanted, known, series[read])
             series[~read] = line * np.exp(-np.minimum((abs(wanted - nearest) - 1) / fading, 30))
     return filled
