@@ -29,7 +29,7 @@ def beside_magic():
     header("Job", "tightframe", "magic-impute", "Times faster", "Share of its memory")
     write_cells(10_000, 4000, 2000)
     ours, theirs = tightframe("denoise cells.h5ad -o ours.h5ad"), python("magic_job.py", "cells.h5ad", "theirs.h5ad")
-    costs = (f"{cost.seconds:.1f} s, {cost.gib:.2f} GiB" for cost in (ours, theirs))
+    costs = (f"{cost.seconds:.1f} s, {cost.cpu_seconds:.1f} CPU-s, {cost.gib:.2f} GiB" for cost in (ours, theirs))
     row("10,000 cells by 4,000 genes", *costs, f"{theirs.seconds / ours.seconds:.1f}", f"{ours.gib / theirs.gib:.2f}")
 
 
@@ -37,7 +37,7 @@ def many_cells():
     header("Job", "Time", "Memory")
     write_cells(100_000, 2000, 1000)
     ours = tightframe("denoise cells.h5ad -o ours.h5ad")
-    row("100,000 cells by 2,000 genes", f"{ours.seconds:.0f} s", f"{ours.gib:.2f} GiB")
+    row("100,000 cells by 2,000 genes", f"{ours.seconds:.0f} s, {ours.cpu_seconds:.0f} CPU-s", f"{ours.gib:.2f} GiB")
 
 
 if __name__ == "__main__":

@@ -69,6 +69,15 @@ def most_variable(variation: Floats) -> Indices:
     return np.sort(np.argsort(-variation, kind="stable")[:INFORMATIVE_GENES])
 
 
+def dense_rows(counts: Sparse, rows: slice) -> Floats:
+    """`counts[rows].toarray()`, without the sparse copy that takes longer than the rest."""
+    starts = counts.indptr[rows.start : rows.stop + 1]
+    part = sp.csr_array((len(starts) - 1, counts.shape[1]), dtype=counts.dtype)
+    stored = slice(starts[0], starts[-1])
+    part.data, part.indices, part.indptr = counts.data[stored], counts.indices[stored], starts - starts[0]
+    return np.asarray(part.toarray())
+
+
 def column_totals(counts: Sparse) -> Floats:
     """Without the gaps, and without a copy of all counts."""
     totals = np.zeros(counts.shape[1])
@@ -88,7 +97,7 @@ def count_components(counts: Sparse, depth: Floats) -> tuple[Floats, int]:
 
     def residuals(tile: slice) -> Floats:
         means = scale[tile, None] * shares
-        found = counts[tile].toarray() - means
+        found = dense_rows(counts, tile) - means
         found /= np.sqrt(means * (1 + DISPERSION * means) + 1e-12)
         if has_gaps:
             np.nan_to_num(found, copy=False)

@@ -24,7 +24,11 @@ def has_features(points: Floats | None, embedded: bool) -> bool:
 
 
 def has_own_information(domain: Domain, tally: Tally, columns: int) -> bool:
-    """Places have, and so have features that are far from linear in the log counts."""
+    """Whether neighbours can tell more about a cell than its counts do.
+
+    Places can. Features can if a regression on the log counts explains little of them. A bare graph can if it grows
+    as one of places does, or if there are too few genes to have built it from.
+    """
     if domain.graph.points is None:
         near = domain.graph.weights[tally.order[: SAMPLE // 10]]
         return columns < FEW_GENES or bool((near @ domain.graph.weights).nnz <= SPATIAL_GROWTH * near.nnz)

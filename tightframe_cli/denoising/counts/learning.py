@@ -1,11 +1,12 @@
 """Learning the cells' scores and both priors, by variational EM that alternates between genes and cells."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Sparse
-from tightframe_cli.denoising.counts.embedding import column_totals, count_components
+from tightframe_cli.denoising.counts.embedding import column_totals, count_components, dense_rows
 from tightframe_cli.denoising.counts.factors import (
     Factors,
     expected_counts,
@@ -47,7 +48,7 @@ class Cells:
     fixed: Floats  # (n, 1 + covariates) float32: the scores that are known, 1 first
     neighbourhood: Neighbourhood | None = None
 
-    @property
+    @cached_property
     def has_gaps(self) -> bool:
         return bool(np.isnan(self.counts.data.sum()))
 
@@ -120,10 +121,10 @@ def fit_genes(fit: Fit, cells: Cells, dispersion: bool = False) -> Fit:
 
     def spread(tile: slice) -> Floats:
         means = expected_counts(cells.depth[tile], fit.scores[tile], genes.loadings)
-        return dispersion_sums(cells.counts[tile].toarray(), means, fit.scores[tile], genes, everyone, gaps)
+        return dispersion_sums(dense_rows(cells.counts, tile), means, fit.scores[tile], genes, everyone, gaps)
 
     def sums(tile: slice) -> Floats:
-        return gene_sums(cells.counts[tile].toarray(), cells.depth[tile], fit.scores[tile], genes, gaps)
+        return gene_sums(dense_rows(cells.counts, tile), cells.depth[tile], fit.scores[tile], genes, gaps)
 
     if dispersion:
         moments = added(parallel.ordered_map(spread, tiles, len(tiles)))
@@ -144,7 +145,7 @@ def fit_cells(fit: Fit, cells: Cells) -> Fit:
 
     def posterior(tile: slice) -> Posterior:
         means = expected_counts(cells.depth[tile], fit.scores[tile], genes.loadings)
-        sums = sums_over(loadings, *slopes(cells.counts[tile].toarray(), means, genes.dispersion, gaps))
+        sums = sums_over(loadings, *slopes(dense_rows(cells.counts, tile), means, genes.dispersion, gaps))
         curvature, linear = quadratic(fit.scores.mean[tile], sums)
         linear = linear[:, known:] - times(curvature[:, known:], np.hstack([cells.fixed[tile], shift[tile]]))
         return fit.states.posterior(curvature[:, known:, known:], linear, shares[tile])

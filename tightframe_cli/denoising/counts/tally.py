@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -100,10 +99,12 @@ def tally(signals: Signals, domain: Domain) -> Tally:
     def chosen(block: sp.csc_array, columns: slice) -> sp.csc_array:
         return block[:, genes[(genes >= columns.start) & (genes < columns.stop)] - columns.start]
 
-    counts: Any = list(blocks.map(chosen))
+    pieces = list(blocks.map(chosen))
     blocks.kept.clear()
-    counts = sp.hstack(counts, format="csc")  # in three steps, each of which frees the one before
-    counts = counts.tocsr()
+    by_column = sp.hstack(pieces, format="csc")
+    del pieces  # so that at most two copies are held at once
+    counts = by_column.tocsr()
+    del by_column
     counts.eliminate_zeros()
     if (seen_spikes := spikes[:, genes].tocoo()).nnz:
         counts[seen_spikes.row, seen_spikes.col] = np.nan
