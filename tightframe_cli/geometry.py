@@ -1,6 +1,5 @@
 """A geometry as the user gives it, and the graph and frames that are built from it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
@@ -39,18 +38,6 @@ class Geometry:
     crs: str | None = None  # their reference system, as WKT
     embedded: bool = False  # the points are features, such as principal components, and not places
     shapes: Any = None  # to draw: a mesh's triangles (faces, 3), or an array with a shapely polygon per row
-
-
-def lonlat_columns(names: Sequence[str]) -> list[int]:
-    """Where the longitude and the latitude are, if these names are just those two.
-
-    >>> lonlat_columns(["Lat", "Lon"]), lonlat_columns(["x", "y"])
-    ([1, 0], [])
-    """
-    spellings = ("lon", "long", "lng", "longitude"), ("lat", "latitude")
-    order = [number for words in spellings for number, name in enumerate(names) if name.lower() in words]
-    is_pair = len(order) == len(names) == 2 and names[order[0]].lower() in spellings[0]
-    return order if is_pair and names[order[1]].lower() in spellings[1] else []
 
 
 @dataclass(frozen=True)

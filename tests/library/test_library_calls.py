@@ -123,7 +123,7 @@ def test_dataframes_are_joined_by_index_and_come_back_as_they_came():
 
 
 def test_columns_named_lat_and_lon_lie_on_the_globe():
-    places = pd.DataFrame({"lat": [0, 0, 0], "lon": [179, -179, 170]})
+    places = pd.DataFrame({"lat": [0, 0, 0], "lon": [179, -179, 170], "elevation": [0, 900, 0]})
     graph = tf.build_graph(places, graph="knn", k=1)
     assert (graph.options["metric"], graph.adjacency[0, 1]) == ("haversine", 1)
 
@@ -142,6 +142,13 @@ def test_places_bring_their_covariates_and_keep_their_index():
     places = sites.iloc[[148, 147]][["soil", "y", "x"]]
     found = tf.denoise(sites[["x", "y"]][:140], values[:140], covariates=sites["soil"][:140], at=places)
     pd.testing.assert_series_equal(found.estimate, places["x"] + [5, 0], atol=0.2, check_names=False)
+
+
+@pytest.mark.parametrize("centre", [0, 180])
+def test_a_grid_covers_the_short_way_round_the_globe(centre):
+    lon = (centre + 2 * SQUARE[:, 0] - 1 + 180 * (centre > 0)) % 360 - 180 * (centre > 0)
+    found = tf.denoise(np.c_[lon, SQUARE[:, 1]], SQUARE[:, 0], metric="haversine", grid=8)
+    np.testing.assert_allclose(found.estimate, (found.points[:, 0] - centre + 1) / 2, atol=0.05)
 
 
 COUNTS = np.arange(150) % 5

@@ -1,5 +1,6 @@
 """The library's arguments: keywords become options, and arrays and DataFrames become a geometry and values."""
 
+import logging
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
@@ -9,13 +10,16 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 import scipy.sparse as sp
 
+from tightframe_cli import names
 from tightframe_cli.api.built import BuiltGraph
 from tightframe_cli.api.job import Values
 from tightframe_cli.api.stages import Builder
 from tightframe_cli.arrays import Floats, Indices, Texts
 from tightframe_cli.errors import InputError
-from tightframe_cli.geometry import Geometry, Rows, Stage, lonlat_columns
+from tightframe_cli.geometry import Geometry, Rows, Stage
 from tightframe_cli.options import BuildOptions, FrameOptions, GraphOptions, Options, flag
+
+log = logging.getLogger(__name__)
 
 Group = TypeVar("Group", bound=Options)
 
@@ -69,13 +73,16 @@ def geometry_of(geometry: Any) -> Geometry | Stage:
 
 
 def points_of(table: Any, name: str) -> Geometry:
-    """Points (n, d) or (n,). A DataFrame's index names them, and columns named lon and lat lie on the globe."""
-    points, ids, axes = numbers(table, name), _ids(table, name), tuple(map(str, getattr(table, "columns", ())))
+    """Points (n, d) or (n,). Of a DataFrame, the index names them, and the coordinates are found as in a file."""
+    axes = tuple(map(str, getattr(table, "columns", ())))
+    if plain := names.axes(axes):
+        if len(plain) < len(axes):
+            log.info("Coordinates: %s, and no other column", ", ".join(axes[column] for column in plain))
+        table, axes = table.iloc[:, plain], tuple(axes[column] for column in plain)
+    points = numbers(table, name)
     if (unplaced := ~np.isfinite(points).all(axis=1)).any():
         raise InputError(f"{name}: row {unplaced.argmax() + 1} has a coordinate that is not a finite number")
-    if order := lonlat_columns(axes):
-        points, axes = points[:, order], tuple(axes[column] for column in order)
-    return Geometry(Rows(len(points), ids), points, lonlat=bool(order), axes=axes)
+    return Geometry(Rows(len(points), _ids(table, name)), points, lonlat=bool(names.lon_lat(axes)), axes=axes)
 
 
 def numbers(table: Any, name: str) -> Floats:
@@ -159,9 +166,9 @@ class Joined:
         )
         if time is None and labels is not None and labels.dtype.kind == "M":
             time = labels.values
-        names = None if labels is None else np.array(list(map(str, labels)), object)
+        titles = None if labels is None else np.array(list(map(str, labels)), object)
         times = None if time is None else _times(time, matrix.shape[1])
-        return Values(matrix.shape[0], matrix.shape[1], read, self.positions, "values", names, times, sparse)
+        return Values(matrix.shape[0], matrix.shape[1], read, self.positions, "values", titles, times, sparse)
 
 
 def by_geometry(table: Any, rows: Rows, name: str) -> Floats:

@@ -12,6 +12,7 @@ from tightframe_cli.execution.resources import require_memory
 from tightframe_cli.fingerprints import fingerprint
 from tightframe_cli.geometry import Geometry, Rows, Stage
 from tightframe_cli.graphs.metrics import embed
+from tightframe_cli.options import Metric
 
 EXACT = 1e-6  # a σ of 0 among others becomes this share of their median, so that its weight stays finite
 BYTES_PER_PLACE = 200  # the least that the estimate, its error bars and the search for neighbours take
@@ -85,7 +86,9 @@ class SideInputs:
         if grid is not None:
             if places is not None:
                 raise InputError("--at and --grid both say where to estimate; give one of them")
-            points, shape = grid_over(graph.points, grid)
+            points, shape = grid_over(
+                _in_one_piece(graph.points) if graph.metric == Metric.HAVERSINE else graph.points, grid
+            )
             like = geometry if isinstance(geometry, Geometry) else stage.places()
             places = replace(like, rows=Rows(len(points)), points=points, adjacency=None, shapes=None)
         assert places is not None
@@ -122,3 +125,10 @@ def grid_over(points: Floats, cells: int) -> tuple[Floats, tuple[int, int]]:
     require_memory(float(BYTES_PER_PLACE * width * height), f"a grid of {width:,} by {height:,}", "lower --grid")
     x, y = (mid + step * (np.arange(n) - (n - 1) / 2) for mid, n in zip((low + high) / 2, (width, height), strict=True))
     return np.column_stack([np.tile(x, height), np.repeat(y, width)]), (height, width)
+
+
+def _in_one_piece(points: Floats) -> Floats:
+    """Longitudes from -180 or from 0 on, if that joins points which lie astride the date line or the prime meridian."""
+    lon = points[:, 0]
+    joined = min((lon + 180) % 360 - 180, lon % 360, key=np.ptp)
+    return np.column_stack([joined, points[:, 1]]) if np.ptp(joined) < 0.75 * np.ptp(lon) else points

@@ -11,10 +11,10 @@ from tightframe_cli.geometry import Geometry, Rows
 from tightframe_cli.io.damage import needing
 from tightframe_cli.io.inputs import match_rows, open_columns, read_geometry
 from tightframe_cli.io.model import Columns, Source
-from tightframe_cli.io.names import axes, plain
 from tightframe_cli.io.options import GeometryKind, InputOptions
 from tightframe_cli.io.selectors import some
 from tightframe_cli.io.table import Purpose
+from tightframe_cli.names import axes, plain
 
 
 def read_beside(source: Source, role: Purpose, options: InputOptions, rows: Rows | None) -> Columns:

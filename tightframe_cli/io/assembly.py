@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from tightframe_cli import names
 from tightframe_cli.errors import InputError
 from tightframe_cli.execution.resources import require_memory
-from tightframe_cli.io import names, series
+from tightframe_cli.io import series
 from tightframe_cli.io.cells import column_cells, indicators
 from tightframe_cli.io.classes import as_texts, is_text
 from tightframe_cli.io.ids import check_ids

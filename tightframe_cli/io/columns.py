@@ -22,7 +22,6 @@ from tightframe_cli.io.classes import classes_of, decode, encode, is_text
 from tightframe_cli.io.damage import reading
 from tightframe_cli.io.hdf5 import own_format
 from tightframe_cli.io.model import EXTRAS, Columns, Source
-from tightframe_cli.io.names import plain
 from tightframe_cli.io.options import InputOptions
 from tightframe_cli.io.readers.registry import open_contents
 from tightframe_cli.io.selectors import find, some
@@ -30,6 +29,7 @@ from tightframe_cli.io.spelling import is_date
 from tightframe_cli.io.store.own_result import FORMAT, open_result, stored_fields
 from tightframe_cli.io.table import Cells, Column, Purpose, Request, Table
 from tightframe_cli.io.times import read_times
+from tightframe_cli.names import plain
 
 log = logging.getLogger(__name__)
 

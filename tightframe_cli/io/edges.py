@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import coo_array
 
+from tightframe_cli import names
 from tightframe_cli.arrays import Floats, Indices, Texts
 from tightframe_cli.errors import InputError
 from tightframe_cli.geometry import Geometry, Rows
-from tightframe_cli.io import names
 from tightframe_cli.io.cells import column_cells, without
 from tightframe_cli.io.classes import as_texts, classes_of, encode, is_text, is_whole
 from tightframe_cli.io.ids import is_counter

@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import coo_array
 
+from tightframe_cli import names
 from tightframe_cli.errors import InputError
 from tightframe_cli.execution.resources import require_memory
 from tightframe_cli.geometry import Geometry, Rows
-from tightframe_cli.io import names
 from tightframe_cli.io.assembly import assemble, key_of
 from tightframe_cli.io.cells import fill_codes, place
 from tightframe_cli.io.columns import cell_place, is_result, reader

@@ -6,8 +6,8 @@ from unicodedata import normalize
 
 import numpy as np
 
+from tightframe_cli import names
 from tightframe_cli.errors import InputError
-from tightframe_cli.io import names
 from tightframe_cli.io.classes import as_texts, is_text, is_whole
 from tightframe_cli.io.selectors import named
 from tightframe_cli.io.spelling import is_wordy

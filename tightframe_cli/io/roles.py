@@ -9,10 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from tightframe_cli import names
 from tightframe_cli.arrays import Texts
 from tightframe_cli.errors import InputError
 from tightframe_cli.geometry import Rows
-from tightframe_cli.io import names, series
+from tightframe_cli.io import series
 from tightframe_cli.io.cells import column_cells
 from tightframe_cli.io.classes import is_text, is_whole
 from tightframe_cli.io.ids import FEW, id_columns, is_counter, is_distinct, is_key, shares

@@ -11,9 +11,9 @@ import numpy as np
 
 from tightframe_cli.errors import InputError
 from tightframe_cli.io.model import Source
-from tightframe_cli.io.names import edge_ends, plain
 from tightframe_cli.io.spelling import is_wordy
 from tightframe_cli.io.table import Column, Contents, Request, Table, Unreadable
+from tightframe_cli.names import edge_ends, plain
 
 NUMERIC = ("geometry", "values")  # the purposes for which a part of nothing but text is no candidate
 DEFAULTS = {  # the parts that are taken without a selector, by purpose

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from tightframe_cli import names
 from tightframe_cli.arrays import Floats, Indices, Texts
 from tightframe_cli.errors import InputError
-from tightframe_cli.io import names
 from tightframe_cli.io.classes import as_texts
 from tightframe_cli.io.selectors import named, patterns_of, some
 from tightframe_cli.io.spelling import is_date, is_number, sample_of, to_numbers

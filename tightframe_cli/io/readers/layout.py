@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
+from tightframe_cli import names
 from tightframe_cli.errors import InputError
-from tightframe_cli.io import names
 from tightframe_cli.io.selectors import patterns_of
 from tightframe_cli.io.spelling import (
     PADDED,
