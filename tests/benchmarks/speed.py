@@ -1,4 +1,4 @@
-"""Every timing in docs/speed.md: `python tests/benchmarks/speed.py [PART...]`, on a machine that does nothing else.
+"""The timings in docs/speed.md, and more: `python tests/benchmarks/speed.py [PART...]`, on a machine that does nothing else.
 
 Jobs are timed as whole processes, and peers in the same run.
 """
@@ -7,10 +7,13 @@ import argparse
 import tempfile
 from contextlib import chdir
 
-import bandwidth
+import cells
 import classification
 import cluster
 import formats
+import guides
+import places
+import series_speed
 import survey
 import table1
 import targets
@@ -19,7 +22,13 @@ PARTS = {
     "pygsp": targets.beside_pygsp,
     "libraries": targets.beside_libraries,
     "scaling": targets.scaling,
-    "bandwidth": bandwidth.of_sparse_product,
+    "magic": cells.beside_magic,
+    "cells": cells.many_cells,
+    "imputer": series_speed.beside_imputer,
+    "series": series_speed.growth,
+    "gpboost": places.clouds,
+    "grid": places.million,
+    "guides": guides.of_guides,
     "classify": classification.beside_graphlearning,
     "trees": classification.of_trees,
     "reproduce": table1.beside_eigendecompositions,

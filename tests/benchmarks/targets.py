@@ -24,13 +24,20 @@ scipy.sparse.save_npz("graph.npz", graph.maximum(graph.T), compressed=False)
 def roll(n, signals=1):
     tightframe(f"sample swiss-roll -n {n} -o .", repeats=1)
     if signals > 1:
-        write(
-            "values.h5", values=read("truth.h5", "truth")[:, None] + np.random.default_rng(1).normal(size=(n, signals))
-        )
+        write_unrelated(signals)
+
+
+def write_unrelated(signals):
+    """Jumps and waves in random directions on the roll, in turn, with unit noise."""
+    rng, points = np.random.default_rng(1), read("points.h5", "points")
+    phases = (points / points.std(axis=0)) @ rng.normal(0, 1.5, (3, signals)) + rng.uniform(0, 2 * np.pi, signals)
+    truth = np.where(np.arange(signals) % 2, 3 * np.sin(phases), 4 * np.sign(np.sin(phases)))
+    write("truth.h5", truth=truth)
+    write("values.h5", values=truth + rng.normal(size=truth.shape))
 
 
 def error():
-    return np.mean((read("result.h5").T - read("truth.h5", "truth")) ** 2)
+    return np.mean((read("result.h5") - read("truth.h5", "truth")) ** 2)
 
 
 def denoise(options, geometry="points.h5"):
@@ -38,20 +45,20 @@ def denoise(options, geometry="points.h5"):
 
 
 def beside_pygsp():
-    header("Job", "tightframe", "Memory", "MSE", "PyGSP", "Its MSE", "Times faster", "Gain from 2 threads")
-    for n, signals, probes in (100_000, 1, 16), (1_000_000, 1, 16), (20_000, 128, 0):
+    header("Job", "tightframe", "Memory", "MSE", "PyGSP", "Its MSE", "Times faster")
+    for n, signals, probes in (1_000_000, 1, 16), (20_000, 128, 0):
         roll(n, signals)
         peers = {
             count: (python("pygsp_job.py", "points.h5", "values.h5", "result.h5", count).seconds, error())
             for count in {probes, 0}
         }
         for name, options, count in ("frame", FRAME, probes), ("no options", "", 0):
-            alone, ours, (theirs, their_error) = denoise(f"{options} --threads 1"), denoise(options), peers[count]
+            ours, (theirs, their_error) = denoise(options), peers[count]
             row(
                 f"{name}, {n:,} points" + f", {signals} signals" * (signals > 1),
                 *(f"{ours.seconds:.2f} s", f"{ours.gib:.2f} GiB", f"{error():.3g}"),
                 *(f"{theirs:.1f} s, {'with probes' if count else 'plain'}", f"{their_error:.3g}"),
-                *(f"{theirs / ours.seconds:.1f}", f"{alone.seconds / ours.seconds:.2f}"),
+                f"{theirs / ours.seconds:.1f}",
             )
 
 
