@@ -75,11 +75,11 @@ def neighbour_means(weights: Sparse, values: Floats) -> Floats:
 
 
 def nearest_neighbour(weights: Sparse) -> Indices:
-    """The other end of each vertex's heaviest edge. An isolated vertex has itself."""
+    """The other end of each vertex's heaviest edge: of equals, that of least degree. An isolated vertex has itself."""
     nearest, joined = np.arange(weights.shape[0]), np.diff(weights.indptr) > 0
-    heaviest = np.zeros(len(nearest))
-    heaviest[joined] = np.maximum.reduceat(weights.data, weights.indptr[:-1][joined])
-    edges = np.flatnonzero(weights.data == at_edges(weights, heaviest))
+    heaviest, ranks = np.zeros(len(nearest)), weights.data * (1 + 1e-6 / np.diff(weights.indptr)[weights.indices])
+    heaviest[joined] = np.maximum.reduceat(ranks, weights.indptr[:-1][joined])
+    edges = np.flatnonzero(ranks == at_edges(weights, heaviest))
     nearest[at_edges(weights, nearest)[edges]] = weights.indices[edges]
     return nearest
 

@@ -29,6 +29,7 @@ CAUTION = 1.12  # on a fitted profile: too low a level lets noise through, and t
 TRUSTED = 0.06  # degrees of freedom per reading, up to which an estimate's residuals show the noise
 FEWEST_PEAKS, LARGEST_PEAK = 3, 1000  # outliers that may be the signal's peaks: how many, and up to how many σ
 PART_SIGNAL = 0.7, 0.85  # the patches' σ over the profile's, between which that is held to include signal
+QUIETEST = 1.5  # a robust σ follows the quiet readings, so these cannot be much louder than it
 SKEW = 0.35  # counts; added to σ, it makes 5σ about as rare for Poisson noise as it is for Gaussian
 
 
@@ -155,7 +156,7 @@ class Reweighting:
         # What is left of the signal is much the same at the nearest neighbour, and the noise is not.
         differences = (residuals - residuals[nearest_neighbour(self.graph.weights)]) / np.sqrt(2)
         profile = fit_profile(differences, signal, self._smooth, freedom)
-        if profile.kind == NoiseKind.EVEN:
+        if profile.kind == NoiseKind.EVEN or np.quantile(profile.levels, 0.1) > QUIETEST:
             return None
         levels, varied = profile.levels * spread, look.survey.patches > 0
         in_patches = np.sqrt(np.mean(levels[self.gauge.patches.vertices] ** 2, axis=1))
