@@ -207,3 +207,12 @@ def test_the_end_of_a_rising_record_is_not_pulled_to_its_start(rng):
     truth, values = truth + np.arange(120), values + np.arange(120)
     values[:, -3:] = np.nan
     assert abs(denoise(points, values).estimate - truth)[:, -3:].mean() < 3
+
+
+def test_rain_keeps_its_zeros_and_claims_no_error(rng):
+    points, truth, readings = network(rng)
+    rain = np.maximum(readings - 21, 0)
+    found = denoise(points, rain)
+    assert not found.estimate[rain == 0].any()
+    assert left(found.estimate, np.maximum(truth - 21, 0)) < left(rain, np.maximum(truth - 21, 0))
+    assert np.isnan(found.risk).all()

@@ -183,7 +183,7 @@ def _levels_of_both(centred: Floats, read: Mask, levels: Floats, rng: np.random.
     noise, measured = gaps * rng.standard_normal(gaps.shape), levels * bulk_level(contrasts(sample / levels))
     for _ in range(3 if gaps.any() else 1):  # the fills lack the noise that the level is measured by
         measured = column_levels(contrasts(sample + measured * noise))
-    return np.clip(measured, 1e-3 * levels, 1.2 * levels), by_row**-2
+    return np.clip(measured, 0.01 * levels, 1.2 * levels), by_row**-2
 
 
 def _signal_axes(scaled: Floats, chain: Indices) -> tuple[Floats, Floats]:

@@ -19,6 +19,7 @@ SAMPLED_ROWS = 1024
 GROUP = 8  # neighbouring coefficients, which are shrunk together
 ACTIVE = 2.5  # the mean square up to which a group is dropped; noise exceeds it 1% of the time
 PAYS = 0.3  # the share of the error that a rotation must save; fitted on made-up maps, with and without jumps
+RESTING = 1e-3  # a median distance from the median, over the largest tenth's
 CLEAR = 1.4  # times the edge of the noise's bulk, past which a component is no error of the levels
 LOW_RANK = 0.4  # components per column. With more, the default gains less by a rotation than the Haar basis does
 FEW_POINTS = 30  # up to which it gains all the same, since the points say little of each other
@@ -81,7 +82,7 @@ def _noise_levels(chained: Floats, filled: Floats) -> Floats:
     steps = (filled[1::step] - filled[:-1:step][: len(filled[1::step])]) / 2**0.5
     fresh = np.where(np.isnan(chained[1::step]), np.nan, abs(steps))
     alone = np.nanmedian(np.where(np.isnan(fresh).all(axis=0), 0, fresh), axis=0) / 0.6745
-    alone = np.where(alone > 0, alone, 1e-6 * filled.std(axis=0))
+    alone = np.maximum(alone, 1e-6 * filled.std(axis=0))
     if chained.shape[1] < MANY_COLUMNS:
         return np.asarray(alone)
     # A gap's rough fill is a poor reading, so this errs upward where there are gaps. `Components` measures it again.
@@ -100,7 +101,12 @@ def _worth_rotating(filled: Floats, levels: Floats) -> Mask:
     sample = filled[:: 1 + len(filled) // SAMPLED_ROWS]
     centre, bound = np.median(sample, axis=0), abs(_centred(sample, levels)).max(axis=0)
     coefficients = _haar_details(((filled - centre) / levels).clip(-2 * bound, 2 * bound))
-    (risk, freedom), chosen = _risk(coefficients), np.ones(len(levels), bool)
+    # A column that mostly rests at one value has no noise level to be scaled by.
+    distances = abs(sample - centre)
+    chosen = np.asarray(np.median(distances, axis=0) > RESTING * np.quantile(distances, 0.9, axis=0))
+    if chosen.sum() < 2:
+        return np.zeros_like(chosen)
+    risk, freedom = _risk(coefficients)
     for _ in range(2):  # the second time without the columns that lose
         gains = risk[chosen] - _risk(coefficients[:, chosen], rotate=True)[0]
         if not (loses := gains < -2 * np.sqrt(freedom[chosen] + GROUP)).any():

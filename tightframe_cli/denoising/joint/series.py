@@ -14,6 +14,8 @@ from tightframe_cli.denoising.observations import Observations
 from tightframe_cli.denoising.prediction.fills import Z95
 from tightframe_cli.options import Noise
 
+MANY_ZEROS = 0.15  # a share of the readings, from which no scale makes the noise even
+WITHHELD = "the estimated error is withheld, since so many readings are 0 that the noise is far from Gaussian"
 PAUSE = 16  # empty ticks between a block and each stretch that is recalled
 
 
@@ -101,6 +103,7 @@ class Series:
         counted = np.where(block.observed.any(axis=0), block.observed, np.isfinite(noise))
         variance, risk = (np.mean(each, axis=0, where=counted) for each in (noise, error))
         spread = np.var(np.where(outliers | ~block.observed, fields[0], block.values), where=np.isfinite(fields[0]))
+        is_sparse = never_negative and bool(np.sum(block.values == 0) > MANY_ZEROS * block.observed.sum())
         kind = self._noise_kind(block, noise)
         units = None if self.exposure is None else np.where(self.exposure > 0, self.exposure, np.nan)[:, None]
         bars = {"error": np.sqrt(error), "lower": lower, "upper": upper} if self.cleaner.errors else {}
@@ -109,9 +112,10 @@ class Series:
         return Denoised(
             estimate,
             np.sqrt(variance),
-            np.where(block.observed.any(axis=0), risk, np.nan),
+            np.where(block.observed.any(axis=0) & (not is_sparse), risk, np.nan),
             outliers,
             noise=np.full(len(risk), str(kind), object),
+            remarks=np.full(len(risk), WITHHELD * is_sparse, object),
             noise_share=np.minimum(variance / (spread or 1), 1),
             **bars,
         )
