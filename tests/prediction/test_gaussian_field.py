@@ -10,7 +10,7 @@ from scipy.linalg import null_space
 from scipy.spatial.distance import cdist
 from scipy.special import gamma, kv
 
-from tightframe_cli.denoising.prediction import likelihood
+from tightframe_cli.denoising.prediction import likelihood, nearest
 from tightframe_cli.denoising.prediction.effort import Effort
 from tightframe_cli.denoising.prediction.neighbourhoods import Neighbourhoods
 from tightframe_cli.denoising.prediction.patches import Patches
@@ -138,3 +138,12 @@ def test_warps_invert_and_give_the_moments_of_their_inverses():
         np.testing.assert_allclose(warp.inverse(warp(values)), values, atol=1e-12)
         moments = np.ravel(warp.moments(np.array([0.3]), np.array([0.25])))
         np.testing.assert_allclose(moments, [warp.inverse(draws).mean(), warp.inverse(draws).var()], atol=0.005)
+
+
+@pytest.mark.parametrize("dimension", [2, 40])
+def test_the_local_plane_is_a_weighted_ridge_regression(dimension):
+    rng = np.random.default_rng(0)
+    offsets, shares = rng.normal(size=(14, dimension)), rng.dirichlet(np.ones(14))
+    design, ridge = np.c_[np.ones(14), offsets], np.diag(np.r_[0, np.full(dimension, nearest.RIDGE)])
+    expected = np.linalg.solve(design.T * shares @ design + ridge, design.T * shares)[0]
+    np.testing.assert_allclose(nearest.local_plane(offsets[None], shares[None])[0], expected, atol=1e-9)

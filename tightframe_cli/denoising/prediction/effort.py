@@ -17,6 +17,7 @@ class Effort:
 
     exact_likelihood: int = 500  # readings, up to which the likelihood uses them all at once
     patches: int = 32  # for each size of cell, and twice as many of single readings
+    cells: int = 30  # of all sizes together, that a target is kriged from beside the nearest readings
     all_folds: int = 400  # readings, up to which each is held out in turn; with more, fewer folds are enough
     tests: int = 2000  # single readings that are held out in all, and about as many in holes
     plane: float = 0.0  # the local plane's weight before any reading is held out: more, where the variogram is crude
@@ -28,4 +29,4 @@ class Effort:
         in_holes = edges @ (1.0 * observed) <= SUPPORT * edges.sum(axis=1)
         if len(in_holes) >= MANY_GAPS or in_holes.mean() > IN_HOLES:
             return cls()
-        return cls(exact_likelihood=128, patches=6, all_folds=60, tests=600, plane=0.5)
+        return cls(exact_likelihood=128, patches=6, cells=12, all_folds=60, tests=600, plane=0.5)

@@ -33,7 +33,7 @@ class Field:
     sampling: SamplingEffect | None
     pyramid: Pyramid  # of the readings' stretched points
     box: tuple[Floats, Floats]  # the least and the greatest coordinates of the readings
-    mix: Floats
+    effort: Effort
 
     @classmethod
     def fit(cls, readings: Readings, points: Floats, effort: Effort) -> "Field":
@@ -44,8 +44,12 @@ class Field:
             variogram = fit_variogram(patches, warp(values)[:, None], variogram)
         sampling = SamplingEffect.find(patches, variogram, sites, warp(values))
         pyramid, box = Pyramid.of(sites @ variogram.stretch), (sites.min(axis=0), sites.max(axis=0))
-        mix = np.append((1 - effort.plane) * np.array([0.7, 0.3, 0, 0, 0]), effort.plane)
-        return cls(readings, points, variogram, warp, sampling, pyramid, box, mix)
+        return cls(readings, points, variogram, warp, sampling, pyramid, box, effort)
+
+    @property
+    def mix(self) -> Floats:
+        """The shares of the warped and the plain readings were chosen."""
+        return np.append((1 - self.effort.plane) * np.array([0.7, 0.3, 0, 0, 0]), self.effort.plane)
 
     @property
     def cautious_mix(self) -> Floats:
@@ -62,7 +66,7 @@ class Field:
         readings, stretch = self.readings, self.variogram.stretch
         sites = self.points[readings.vertices] @ stretch
         pyramid = self.pyramid if len(sites) > EXACT_UP_TO else None
-        around = Neighbourhoods.of(self.variogram, sites, readings.weights, pyramid, known)
+        around = Neighbourhoods.of(self.variogram, sites, readings.weights, pyramid, known, self.effort.cells)
         responses = readings.responses[:, : 0 if known.all() else None]
         values, clean = readings.values, readings.clean
         roughness = np.sqrt(readings.roughness)  # as a root, lest one rough spot rule a whole hole
@@ -87,7 +91,7 @@ class Field:
     def _fills(
         self, kriged: Kriged, offsets: Floats, sums: Floats, means: Floats, effect: Floats | float, responses: Floats
     ) -> Fills:
-        """From the kriged sums and the local means of the columns that `__call__` lists."""
+        """From the offsets of the nearest readings, and the kriged sums and local means that `__call__` lists."""
         (warped, raw, clean, usual_effect), (noisiness, residuals, floor, roughness) = sums[:4], means
         nugget = self.variogram.nugget * noisiness
         modelled, centre = nugget + kriged.variance, warped + effect - usual_effect

@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from tightframe_cli.arrays import Floats, Indices, Mask, Sparse
+from tightframe_cli.denoising.prediction.effort import Effort
 from tightframe_cli.denoising.prediction.patches import diagonals
 from tightframe_cli.denoising.prediction.pyramid import Cells, Pyramid
 from tightframe_cli.denoising.prediction.variogram import Variogram
@@ -18,8 +19,7 @@ from tightframe_cli.graphs.graph import with_data
 
 EXACT_UP_TO = 500  # readings, up to which callers should krige from all of them
 NEAREST = 14  # readings
-NEAREST_CELLS = 30  # of all sizes together
-OF_A_SIZE = (4, 12)  # the fewest and the most of them
+OF_A_SIZE = (4, 12)  # the fewest and the most cells of one size that a target is kriged from
 RATIO = 8  # between the numbers of cells of one size and the next
 FEWEST = 8  # cells of the largest size
 AT_ONCE = 1024  # targets that callers should krige in one call
@@ -52,10 +52,17 @@ class Neighbourhoods:
     trees: list[Any]  # of the centres, for each size of cell
     parents: Indices  # (cells,) the cell of the next size that holds each
     inverse: Floats | None  # of the one kriging matrix, where the readings are few
+    nearest_cells: int
 
     @classmethod
     def of(
-        cls, variogram: Variogram, points: Floats, weights: Floats, pyramid: Pyramid | None, known: Mask
+        cls,
+        variogram: Variogram,
+        points: Floats,
+        weights: Floats,
+        pyramid: Pyramid | None,
+        known: Mask,
+        nearest_cells: int = Effort.cells,
     ) -> "Neighbourhoods":
         """Only the `known` points are used. The pyramid is that of all; without one, kriging is exact."""
         from scipy.spatial import cKDTree
@@ -75,7 +82,7 @@ class Neighbourhoods:
         if pyramid is None:
             matrix = np.pad(-variogram(_squares(cells.centres, cells.centres)), (0, 1), constant_values=1)
             inverse = np.linalg.inv(matrix + np.diag(np.append(variogram.nugget * cells.noise, -1)))
-        return cls(variogram, cells, scatter, trees, parents, inverse)
+        return cls(variogram, cells, scatter, trees, parents, inverse, nearest_cells)
 
     def krige(self, targets: Floats) -> Kriged:
         distances, nearest = self.trees[0].query(targets, np.arange(min(NEAREST, self.trees[0].n)) + 1)
@@ -90,7 +97,7 @@ class Neighbourhoods:
     def _from_nearest(self, targets: Floats, nearest: Indices) -> tuple[Sparse, Floats]:
         found, first = [nearest], self.trees[0].n
         noise = [self.cells.noise[nearest]]
-        each = np.clip(NEAREST_CELLS // max(1, len(self.trees) - 1), *OF_A_SIZE)
+        each = np.clip(self.nearest_cells // max(1, len(self.trees) - 1), *OF_A_SIZE)
         for tree in self.trees[1:]:
             found.append(first + tree.query(targets, np.arange(min(each, tree.n)) + 1)[1])
             first += tree.n
