@@ -28,7 +28,7 @@ def one_sided(shares: Floats, values: Floats) -> Floats:
 def local_plane(offsets: Floats, shares: Floats) -> Floats:
     """The weights of local linear regression (Cleveland and Devlin 1988), with a ridge on the slope."""
     if offsets.shape[2] > offsets.shape[1]:  # k offsets span at most k dimensions
-        offsets = np.linalg.qr(offsets.mT, mode="r").mT
+        offsets = np.linalg.qr(offsets.mT).R.mT
     centre = shares[:, None] @ offsets
     centred = offsets - centre
     scatter = (centred * shares[..., None]).mT @ centred + RIDGE * np.eye(offsets.shape[2])
