@@ -6,6 +6,7 @@ import numpy as np
 
 from tightframe_cli.arrays import Floats, Mask
 from tightframe_cli.denoising.method import Blocking, Denoised, Method
+from tightframe_cli.denoising.noise.profile import NoiseKind
 from tightframe_cli.denoising.observations import Observations, Signals
 
 OFTEN = 0.01  # the share of readings at zero that shows zero to be a limit
@@ -32,6 +33,8 @@ class NeverNegative:
     def __call__(self, block: Observations) -> Denoised:
         found = self.inner(block)
         limited = ~(block.values < 0).any(axis=0) if self.always else _rests_on_zero(block.values)
+        if found.noise is not None:
+            limited |= found.noise == NoiseKind.COUNTS
         if not limited.any():
             return found
         floor = np.where(limited, 0, -np.inf)

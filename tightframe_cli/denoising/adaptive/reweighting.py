@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tightframe_cli.arrays import Floats
+from tightframe_cli.arrays import Floats, Mask
 from tightframe_cli.denoising.adaptive.power_scale import PowerScale
 from tightframe_cli.denoising.adaptive.restraint import restrained
 from tightframe_cli.denoising.adaptive.sites import Readings
@@ -30,6 +30,7 @@ TRUSTED = 0.06  # degrees of freedom per reading, up to which an estimate's resi
 FEWEST_PEAKS, LARGEST_PEAK = 3, 1000  # outliers that may be the signal's peaks: how many, and up to how many σ
 PART_SIGNAL = 0.7, 0.85  # the patches' σ over the profile's, between which that is held to include signal
 QUIETEST = 1.5  # a robust σ follows the quiet readings, so these cannot be much louder than it
+FAR_LOUDER, KEPT = 4, 0.7  # noise so many times σ passes through an estimate, with at least this leverage
 SKEW = 0.35  # counts; added to σ, it makes 5σ about as rare for Poisson noise as it is for Gaussian
 
 
@@ -106,6 +107,8 @@ class Reweighting:
             return None
         contrasts = look.screened - self._around(look.screened)
         if not (first := self._uneven(look, contrasts, self._blurred(look))):
+            return None
+        if not look.survey.step and _explains(found, (first.levels > FAR_LOUDER * found.levels) & (found.levels > 0)):
             return None
         # An estimate with many degrees of freedom may have kept the noise where it is loud, and so may one of ties.
         is_trusted = found.freedom < TRUSTED * len(found.clean) and not look.survey.step
@@ -190,3 +193,8 @@ class Reweighting:
     def _smooth(self, signal: Floats, pilot: Floats | None) -> Floats:
         guide = None if pilot is None else pilot.astype(np.float32)
         return np.asarray(self.tools.smoother.low_pass(signal.astype(np.float32), guide, PROFILE_STEP)[-1], float)
+
+
+def _explains(found: Estimate, loud: Mask) -> bool:
+    """Whether an estimate predicts the `loud` readings from others. Then they are signal, since noise would be kept."""
+    return bool(loud.any() and np.mean((found.signs * found.responses)[:, loud] / found.levels[loud]) < KEPT)
