@@ -107,3 +107,11 @@ def test_a_field_on_fewer_knots_is_almost_the_same(monkeypatch):
 def test_an_impossible_exposure_names_its_row(people):
     with pytest.raises(InputError, match="row 3"):
         denoise(POINTS[:9], np.ones(9), exposure=np.where(np.arange(9) == 2, people, 10.0))
+
+
+def test_another_diseases_peak_is_not_extrapolated_into_a_gap():
+    rng, east = np.random.default_rng(2), POINTS[:, 0]
+    common, rare = rng.poisson(5 * np.exp(4 * east)), rng.poisson(np.exp(12 * np.minimum(east, 0.4)))
+    cases = np.column_stack([common, np.where(east < 0.4, rare, np.nan)])
+    found = denoise(POINTS, cases, exposure=np.ones(len(east)))
+    assert found.estimate[:, 1].max() < 3 * np.nanmax(cases[:, 1])

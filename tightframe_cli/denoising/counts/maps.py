@@ -54,6 +54,8 @@ class MapModel:
             return replace(from_rates(rate, error, self.exposure), outliers=np.zeros(rate.shape, bool))
         if self.pooled and (others := self.pooled[0] - cases).any():
             shared = np.log(Map(self.field, design, others, np.maximum(self.pooled[1] - expected, 0)).averaged()[0])
+            # A slope learned from a few areas must not be extrapolated into the gaps, where exp would magnify it.
+            shared = shared.clip(shared[observed].min(), shared[observed].max()) if observed.any() else shared
             design = np.column_stack([design, shared - shared.mean()])
         outliers = lone_extremes(self.domain.graph.weights, cases, expected)
         if not cases[~outliers].any():
