@@ -6,7 +6,7 @@ from tightframe_cli.arrays import Floats, Indices
 from tightframe_cli.denoising.observations import Signals
 
 FEWEST_TIMES = 8  # from which an order can be plain in the data
-RUNS, RUN_LENGTH, MOST_ROWS, MOST_VALUES = 3, 256, 1024, 2**22  # of the sample
+RUNS, RUN_LENGTH, MOST_ROWS, MOST_VALUES = 3, 256, 256, 2**22  # of the sample
 SIGNIFICANT = 5.0  # standard errors
 LEAST_EXCESS = 0.03  # of the correlation of neighbouring columns beyond chance
 ALIKE_SPREADS = 30.0  # the largest ratio between the columns' spreads, but for the outer tenths, in one unit

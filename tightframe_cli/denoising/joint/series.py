@@ -100,7 +100,8 @@ class Series:
                 estimate = np.where(block.values == 0, 0, estimate)
         if not block.noise.despike:
             estimate = np.where(outliers, block.values, estimate)
-        counted = np.where(block.observed.any(axis=0), block.observed, np.isfinite(noise))
+        ordinary = block.observed & ~outliers
+        counted = np.where(ordinary.any(axis=0), ordinary, np.isfinite(noise))
         variance, risk = (np.mean(each, axis=0, where=counted) for each in (noise, error))
         spread = np.var(np.where(outliers | ~block.observed, fields[0], block.values), where=np.isfinite(fields[0]))
         is_sparse = never_negative and bool(np.sum(block.values == 0) > MANY_ZEROS * block.observed.sum())
@@ -112,7 +113,7 @@ class Series:
         return Denoised(
             estimate,
             np.sqrt(variance),
-            np.where(block.observed.any(axis=0) & (not is_sparse), risk, np.nan),
+            np.where(ordinary.any(axis=0) & (not is_sparse), risk, np.nan),
             outliers,
             noise=np.full(len(risk), str(kind), object),
             remarks=np.full(len(risk), WITHHELD * is_sparse, object),

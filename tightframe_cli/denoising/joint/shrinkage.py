@@ -42,16 +42,22 @@ def fit_spectrum(
     merely confirm their last fill, and its variances are those of readings that it has not seen.
     """
     power = _shared_power(parts, bands, last)
-    coefficients = [bands.analyze(part, power) for part in parts]
-    for each in coefficients:
-        each[0, 0] = 0  # the means are fitted apart
-    samples = _by_band(coefficients, bands)
-    scatter, counts = np.array([sample.conj().mT @ sample for sample in samples]), bands.windows.sum(axis=2)
-    if crossed and prior.testable is not None:
-        flat = np.ones_like(power)
-        samples = _by_band(
-            [bands.analyze(prior.testable * bands.synthesize(c, flat), flat) for c in coefficients], bands
-        )
+
+    def by_band(part: Floats) -> tuple[list[Complexes], list[Complexes]]:
+        """Each band's windowed coefficients, to learn from and to test on."""
+        taught = tested = bands.analyze(part, power)
+        taught[0, 0] = 0  # the means are fitted apart
+        if crossed and prior.testable is not None:
+            flat = np.ones_like(power)
+            tested = bands.analyze(prior.testable * bands.synthesize(taught, flat), flat)
+        return [taught[:, span] * np.sqrt(w) for span, w in bands], [tested[:, span] * np.sqrt(w) for span, w in bands]
+
+    lessons, samples = (
+        [np.concatenate(pieces, axis=1) for pieces in zip(*kind, strict=True)]
+        for kind in zip(*parallel.map_all(by_band, parts), strict=True)
+    )
+    scatter = np.array(parallel.map_all(lambda sample: sample.conj().mT @ sample, lessons))
+    counts = bands.windows.sum(axis=2)
     if len(bands) == 1:
         scatter.imag = 0  # without an order no station leads another
     total, count = scatter.sum(axis=1), counts.sum(axis=1)
@@ -80,12 +86,6 @@ def fit_spectrum(
 
     weights = np.array(parallel.map_all(fit_band, range(len(bands))))
     return CrossSpectrum(bands, power, roots, precisions, weights)
-
-
-def _by_band(coefficients: list[Complexes], bands: Bands) -> list[Complexes]:
-    return [
-        np.concatenate([each[:, span] * np.sqrt(window) for each in coefficients], axis=1) for span, window in bands
-    ]
 
 
 def testable(blank: Mask) -> Floats | None:
@@ -144,11 +144,14 @@ def _shared_power(parts: Sequence[Floats], bands: Bands, last: CrossSpectrum | N
     flat = np.ones(bands.length // 2 + 1, np.float32)
     if len(bands) == 1:
         return flat
-    coefficients = [bands.analyze(part, flat) for part in parts]
-    if last is None:
-        energy = np.exp(np.log(abs(coefficients[0]) ** 2 + TINY).mean(axis=2))
-    else:
-        energy = sum((each.conj() * last.weighted(each)).real.mean(axis=2) for each in coefficients)
+
+    def energy_of(part: Floats) -> Floats:
+        coefficients = bands.analyze(part, flat)
+        if last is None:
+            return np.asarray(np.exp(np.log(abs(coefficients) ** 2 + TINY).mean(axis=2)))
+        return np.asarray((coefficients.conj() * last.weighted(coefficients)).real.mean(axis=2))
+
+    energy = np.sum(parallel.map_all(energy_of, parts), axis=0)
     periodogram = bands.unfolded(energy)
     periodogram[0] = periodogram[1]
     periodogram = np.maximum(periodogram, TINY * max(periodogram.max(), 1))
