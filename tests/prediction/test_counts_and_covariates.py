@@ -57,3 +57,20 @@ def test_other_whole_numbers_are_not_taken_for_counts():
         0 * RATES,
     ):
         assert not are_counts_given(HEIGHT, edges, np.round(values))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_an_empty_column_of_counts_stays_empty_at_other_places_and_one_of_zeros_stays_near_zero():
+    counts = np.c_[np.random.default_rng(5).poisson(RATES[:40]), np.full(40, np.nan), np.zeros(40)]
+    found = denoise(POINTS[:40], counts, exposure=np.ones(40), at=POINTS[40:45]).estimate
+    assert np.all(found[:, 0] > 1)
+    assert np.isnan(found[:, 1]).all()
+    assert np.all(found[:, 2] < 0.1)
+
+
+def test_an_empty_column_does_not_spoil_the_covariates_effect_on_the_others_at_places():
+    rng = np.random.default_rng(6)
+    values = (2 * HEIGHT[:40] + POINTS[:40, :1]) * rng.normal(size=12) + 0.1 * rng.normal(size=(40, 12))
+    values[:, 3] = np.nan
+    found = denoise(POINTS[:40], values, covariates=HEIGHT[:40], at=POINTS[40:45], at_covariates=HEIGHT[40:45])
+    assert np.isfinite(np.delete(found.estimate, 3, axis=1)).all()

@@ -64,7 +64,8 @@ class Carried:
         mean, variance, noise = carried
         mean, variance = mean + trend[rows], variance + trend_variance[rows]
         if found.rate is not None:  # far away, the logarithm is about as uncertain as it is varied here
-            return _as_counts(found, found.rate, mean, np.minimum(variance, np.nanvar(signal, axis=0) + 1))
+            ceiling = np.nanvar(_empty_as_zero(signal), axis=0) + 1
+            return _as_counts(found, _empty_as_zero(found.rate), mean, np.minimum(variance, ceiling))
         half_width = Z95 * np.sqrt(variance + noise)
         return replace(found, estimate=mean, error=np.sqrt(variance), lower=mean - half_width, upper=mean + half_width)
 
@@ -87,17 +88,20 @@ def _signal(found: Denoised, edges: Sparse) -> Floats:
     if found.outliers is None or not found.outliers.any():
         return signal
     usual = np.isfinite(signal) & ~found.outliers
-    weights = edges @ (1.0 * usual)
-    nearby = np.where(
-        weights > 0, edges @ np.where(usual, signal, 0) / (weights + 1e-300), np.nanmedian(signal, axis=0)
-    )
+    weights, median = edges @ (1.0 * usual), np.nanmedian(_empty_as_zero(signal), axis=0)
+    nearby = np.where(weights > 0, edges @ np.where(usual, signal, 0) / (weights + 1e-300), median)
     if found.clean is not None and found.rate is None:
         nearby = np.where(np.isfinite(found.clean), found.clean, nearby)
     return np.where(found.outliers, nearby, signal)
 
 
+def _empty_as_zero(columns: Floats) -> Floats:
+    """A column that is all NaN would make NumPy warn, and spoil what the columns share."""
+    return np.where(np.isnan(columns).all(axis=0), 0, columns)
+
+
 def _floor(rate: Floats) -> Floats:
-    return np.asarray(RATE_FLOOR * np.nan_to_num(rate).mean(axis=0) + 1e-100)
+    return np.asarray(RATE_FLOOR * np.nan_to_num(rate).mean(axis=0, dtype=float) + 1e-100)
 
 
 def _trend(targets: Targets, edges: Sparse, signal: Floats) -> tuple[Floats, Floats]:
@@ -106,7 +110,7 @@ def _trend(targets: Targets, edges: Sparse, signal: Floats) -> tuple[Floats, Flo
         none = np.broadcast_to(0.0, (targets.count, signal.shape[1]))
         return none, none
     here = targets.covariates[: len(signal)]
-    effects = Effects.fit(edges, here, signal)
+    effects = Effects.fit(edges, here, _empty_as_zero(signal))
     return (targets.covariates - here.mean(axis=0)) @ effects.slopes, effects.variance(targets.covariate_offsets)
 
 
