@@ -216,3 +216,10 @@ def test_rain_keeps_its_zeros_and_claims_no_error(rng):
     assert not found.estimate[rain == 0].any()
     assert left(found.estimate, np.maximum(truth - 21, 0)) < left(rain, np.maximum(truth - 21, 0))
     assert np.isnan(found.risk).all()
+
+
+def test_a_forward_filled_record_claims_no_error(rng):
+    points, _, values = network(rng, times=40)
+    found = denoise(points, np.repeat(values, 3, axis=1))
+    assert np.isnan(found.risk).all()
+    assert "repeat" in found.remarks[0]

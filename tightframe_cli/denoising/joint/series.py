@@ -15,7 +15,7 @@ from tightframe_cli.denoising.prediction.fills import Z95
 from tightframe_cli.options import Noise
 
 MANY_ZEROS = 0.15  # a share of the readings, from which no scale makes the noise even
-WITHHELD = "the estimated error is withheld, since so many readings are 0 that the noise is far from Gaussian"
+MANY_REPEATS = 0.4  # a share of the steps in time; holding each reading once gives a half
 PAUSE = 16  # empty ticks between a block and each stretch that is recalled
 
 
@@ -104,7 +104,7 @@ class Series:
         counted = np.where(ordinary.any(axis=0), ordinary, np.isfinite(noise))
         variance, risk = (np.mean(each, axis=0, where=counted) for each in (noise, error))
         spread = np.var(np.where(outliers | ~block.observed, fields[0], block.values), where=np.isfinite(fields[0]))
-        is_sparse = never_negative and bool(np.sum(block.values == 0) > MANY_ZEROS * block.observed.sum())
+        reason = _why_risk_fails(block.values, never_negative)
         kind = self._noise_kind(block, noise)
         units = None if self.exposure is None else np.where(self.exposure > 0, self.exposure, np.nan)[:, None]
         bars = {"error": np.sqrt(error), "lower": lower, "upper": upper} if self.cleaner.errors else {}
@@ -113,10 +113,10 @@ class Series:
         return Denoised(
             estimate,
             np.sqrt(variance),
-            np.where(ordinary.any(axis=0) & (not is_sparse), risk, np.nan),
+            np.where(ordinary.any(axis=0) & (not reason), risk, np.nan),
             outliers,
             noise=np.full(len(risk), str(kind), object),
-            remarks=np.full(len(risk), WITHHELD * is_sparse, object),
+            remarks=np.full(len(risk), reason and f"the estimated error is withheld, since {reason}", object),
             noise_share=np.minimum(variance / (spread or 1), 1),
             **bars,
         )
@@ -127,6 +127,15 @@ class Series:
         if variances.max() <= 2 * variances.min():
             return NoiseKind.EVEN
         return NoiseKind.PLACE if block.noise.sigma is None else NoiseKind.GIVEN
+
+
+def _why_risk_fails(values: Floats, never_negative: bool) -> str:
+    if never_negative and np.sum(values == 0) > MANY_ZEROS * np.sum(values >= 0):
+        return "so many readings are 0 that the noise is far from Gaussian"
+    steps = abs(np.diff(values))
+    if np.sum(steps == 0) > MANY_REPEATS * np.sum(steps >= 0) and (steps > 0).any():
+        return "many readings repeat the one before, so their noise is not independent"
+    return ""
 
 
 def _distinct(table: Floats, points: Floats, stations: Indices) -> tuple[Indices, Indices]:
