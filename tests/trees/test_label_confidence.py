@@ -188,3 +188,11 @@ def test_many_classes_take_a_few_copies_of_their_scores():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 3 * scores.nbytes + 100e6  # beside the matrices between 1,000 labels
+
+
+@pytest.mark.parametrize(("count", "most"), [(10, 0.63), (30, 0.55), (100, 0.53)])
+def test_coin_flips_give_about_even_odds(count, most):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(2, size=(300, 20)).astype(float)
+    labels[:2], labels[count:] = [[0], [1]], np.nan
+    assert 0.45 < tf.classify(trees(rng.random((300, 2))), labels).confidence[count:].mean() < most

@@ -4,6 +4,9 @@ The scores become probabilities by a softmax (temperature scaling, Guo et al. 20
 set the temperature alone, and the leave-one-out scores do not see the later steps of the estimator. So what the labels
 say enters a small logistic model, as in Platt scaling. Its coefficients were fitted by likelihood on 28 data sets with
 10 to 1,300 labels: images, tables of features, cells, tissue, and made-up maps, clusters and networks.
+
+That model takes for granted that the geometry says something of the classes. Where the held-out labels are better
+predicted by the classes' shares alone, the confidence falls back on those shares.
 """
 
 from dataclasses import dataclass
@@ -11,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Indices, Mask
-from tightframe_cli.classification.default import STEPS, Estimate, propagation_steps
+from tightframe_cli.classification.default import PRIOR_LABELS, STEPS, Estimate, propagation_steps
 from tightframe_cli.classification.novelty import isolation, remoteness
 from tightframe_cli.execution.parallel import slices
 from tightframe_cli.graphs.graph import Graph
@@ -36,6 +39,7 @@ class Calibration:
     sharpness: float  # the posterior mean of the inverse temperature, on a log scale
     log_odds: float  # of a right class, shrunk towards 0
     unseen: float  # the share of the vertices whose class has no label, by Good and Turing
+    informative: float  # the Bayes factor of the scores against the classes' shares alone, but at most 1
 
     @classmethod
     def of(cls, estimate: Estimate) -> "Calibration":
@@ -44,15 +48,16 @@ class Calibration:
         judged = judged[:: 1 + len(judged) // max(MOST_SCORES // len(counts), 200)]
         scores, given = estimate.held_out[judged], estimate.classes[judged]
         right = np.array([_logistic(log_odds(scores, given, sharpness)) for sharpness in SHARPNESSES.tolist()])
-        posterior = np.log((1 - STRAY_LABELS) * right + STRAY_LABELS / len(counts)).sum(axis=1)
-        posterior -= (np.log(SHARPNESSES / SHARPNESS) / SHARPNESS_DOUBT) ** 2 / 2
+        prior = -((np.log(SHARPNESSES / SHARPNESS) / SHARPNESS_DOUBT) ** 2) / 2
+        posterior = prior + np.log((1 - STRAY_LABELS) * right + STRAY_LABELS / len(counts)).sum(axis=1)
+        by_scores = np.logaddexp.reduce(posterior) - np.logaddexp.reduce(prior)
+        by_shares = np.log((counts[given] + PRIOR_LABELS - 1) / (np.sum(counts + PRIOR_LABELS) - 1)).sum()
         sharpness = np.exp(np.average(np.log(SHARPNESSES), weights=np.exp(posterior - posterior.max())))
         accuracy = (np.sum(scores.argmax(axis=1) == given) + 2.1) / (len(given) + 3)  # a prior of three labels at 70%
         # Equal counts show that the labels were chosen class by class, and so that no class was missed.
         unseen = (np.sum(counts == 1) + 0.5) / counts.sum() if np.ptp(counts) else 0.0
-        return cls(
-            float(sharpness), float(np.log(accuracy / (1 - accuracy))) * len(given) / (len(given) + 100), float(unseen)
-        )
+        odds = np.log(accuracy / (1 - accuracy)) * len(given) / (len(given) + 100)
+        return cls(float(sharpness), float(odds), float(unseen), float(np.exp(min(by_scores - by_shares, 0))))
 
 
 def confidence(graph: Graph, estimate: Estimate, calibration: Calibration, chosen: Indices) -> Floats:
@@ -66,6 +71,8 @@ def confidence(graph: Graph, estimate: Estimate, calibration: Calibration, chose
     slope, chance = np.exp(np.dot(LOG_SLOPE, (*base, *evidence))), -np.log(classes - 1)
     above_chance = log_odds(estimate.scores, chosen, SHARPNESS) - chance
     among_known = _logistic(chance + slope * above_chance + np.dot(OFFSET, base))
+    counts = np.bincount(estimate.classes) + PRIOR_LABELS
+    among_known += (1 - calibration.informative) * (counts[chosen] / counts.sum() - among_known)
     terms = *base, np.log(calibration.unseen + 0.01), np.log(isolated + 0.2)
     known = _logistic(np.column_stack(np.broadcast_arrays(*terms)) @ KNOWN_CLASS)
     known /= 1 + (isolated / ISOLATED) ** ISOLATION_POWER
