@@ -21,6 +21,7 @@ def false_alarms(frame, depth, rng):
         "Poisson counts, mean 0.02": rng.poisson(0.02 * depth, shape),
         "Poisson counts, mean 2": rng.poisson(2 * depth, shape),
         "Negative binomial, mean 2, dispersion 2": rng.poisson(depth * rng.gamma(0.5, 4, shape)),
+        "Gaussian, three times larger in a third": rng.normal(size=shape) * np.where(POINTS[:, :1] < SIDE / 3, 3, 1),
     }
     for name, values in cases.items():
         p = tf.scales(frame, values).p

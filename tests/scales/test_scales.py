@@ -187,3 +187,37 @@ def test_the_table_is_sorted_and_json_keeps_the_columns_order(tool):
     for key in "energy", "length", "p":
         np.testing.assert_allclose([record[key] for record in records[:3]], getattr(expected, key)[:3], rtol=1e-3)
     assert records[3]["length"] is None
+
+
+@pytest.mark.parametrize("counts", [False, True])
+def test_copies_of_a_row_count_once(counts):
+    rng, rows = np.random.default_rng(0), np.r_[:300, :100]
+    points, values = rng.random((300, 2)), rng.poisson(2, (300, 400)) if counts else rng.normal(size=(300, 400))
+    assert 0.015 < np.mean(tf.scales(points[rows], values[rows]).p < 0.05) < 0.075
+
+
+def test_replicates_that_differ_all_count():
+    rng = np.random.default_rng(0)
+    points = np.tile(rng.random((100, 2)), (4, 1))
+    values = 0.5 * np.sin(6 * points[:, :1]) + rng.normal(size=(400, 40))
+    assert np.median(tf.scales(points, values).log_p) < 2 * np.median(tf.scales(points[:100], values[:100]).log_p)
+
+
+@pytest.mark.parametrize("ratio", [3, 10])
+def test_a_noisy_region_is_no_structure_and_hides_none(spots, ratio):
+    points, frame, _ = spots
+    noise = np.random.default_rng(0).normal(size=(len(points), 400)) * np.where(points[:, :1] < 0.3, ratio, 1)
+    assert 0.01 < np.mean(tf.scales(frame, noise).p < 0.05) < 0.075
+    assert np.median(tf.scales(frame, noise[:, :20] + 0.5 * np.sin(6 * points[:, 1:])).p) < 1e-4
+
+
+def test_polygons_have_lengths_in_kilometres_also_from_a_frame_file(tool):
+    pytest.importorskip("pyogrio")
+    tool("sample", "disease", "-o", ".")
+    tool("build-frame", "districts.geojson", "-o", "frame.h5")
+    direct, stored = (
+        json.loads(tool("scales", geometry, "districts.geojson::cases", "--json").stdout)[0]
+        for geometry in ("districts.geojson", "frame.h5")
+    )
+    assert direct["unit"] == stored["unit"] == "km"
+    assert 50 < direct["length"] == pytest.approx(stored["length"])

@@ -13,16 +13,20 @@ from tightframe_cli.api.preparation import Observer
 from tightframe_cli.api.side_inputs import SideInputs
 from tightframe_cli.api.stages import Builder
 from tightframe_cli.arrays import Floats
+from tightframe_cli.denoising.adaptive.sites import Sites
 from tightframe_cli.denoising.counts.embedding import is_whole
 from tightframe_cli.denoising.counts.recognition import why_not_counts
 from tightframe_cli.denoising.counts.tally import tally
 from tightframe_cli.denoising.method import Domain
 from tightframe_cli.denoising.observations import Signals
 from tightframe_cli.errors import InputError
+from tightframe_cli.evaluation.local_means import filled
 from tightframe_cli.evaluation.scales import Spectra, Spectrometer, residuals, split_into_bands
 from tightframe_cli.execution import parallel
 from tightframe_cli.geometry import Geometry
 from tightframe_cli.graphs.graph import Graph, inverse
+from tightframe_cli.graphs.neighbours import number_places
+from tightframe_cli.names import lon_lat
 from tightframe_cli.options import EstimatorOptions, FrameKind, Method, Metric, Noise
 
 log = logging.getLogger(__name__)
@@ -71,6 +75,7 @@ class ScalesJob:
     placement: Placement
     depth: Floats | None  # by vertex, if the values are counts
     unit: str | None
+    sites: Sites | None  # if some rows share a place
 
     @classmethod
     def of(cls, builder: Builder, values: Values, noise: Noise | None, exposure: Floats | None) -> "ScalesJob":
@@ -81,7 +86,9 @@ class ScalesJob:
         stage = builder.build({FrameKind.SPECTRAL}, "scales")
         assert stage.spectral
         graph, geometry = stage.graph.content, builder.content
-        if isinstance(geometry, Geometry) and geometry.lonlat and not stage.graph.options:
+        # A stored graph whose edges were given, as between polygons, has only its axes' names to tell.
+        lonlat = geometry.lonlat if isinstance(geometry, Geometry) else lon_lat(geometry.axes) == [0, 1]
+        if lonlat and len(geometry.axes) <= 2 and not stage.graph.options:
             graph = replace(graph, metric=Metric.HAVERSINE)  # the edges were given, and only their lengths need it
         if isinstance(geometry, Geometry) and geometry.embedded:
             log.warning("the geometry is an embedding; if it was made from these values, their p is too small")
@@ -90,7 +97,9 @@ class ScalesJob:
         signals = Observer(values, placement, options, side, graph).signals()
         depth = _depth(signals, Domain(graph, seed=builder.seed))
         spectrometer = Spectrometer.on(graph, stage.spectral.content, stage.spectral.options["laplacian"], builder.seed)
-        return cls(spectrometer, signals, placement, depth, _unit(graph, geometry.unit))
+        places = number_places(graph.coordinates) if stage.graph.options and graph.coordinates is not None else None
+        sites = None if places is None else Sites(graph, np.arange(graph.size), places)
+        return cls(spectrometer, signals, placement, depth, _unit(graph, geometry.unit), sites)
 
     def measure(self) -> Scales:
         values = self.signals
@@ -104,7 +113,7 @@ class ScalesJob:
     def bands(self, column: int) -> Floats:
         """One column split into its bands, (bands, rows). They sum to it less its mean, or to its Pearson residuals."""
         values = self._read(slice(column, column + 1))
-        signal = self.spectrometer.filled(*residuals(values, self.depth))[:, 0]
+        signal = filled(self.spectrometer.test.levels, *residuals(values, self.depth))[:, 0]
         if self.depth is None and signal.any():
             signal *= np.nanstd(values)
         return self.placement.to_rows(split_into_bands(self.spectrometer.frame, signal).T, np.nan).T
@@ -113,7 +122,7 @@ class ScalesJob:
         return self.signals.read(block).values
 
     def _spectra(self, values: Floats) -> Spectra:
-        return self.spectrometer(values, self.depth)
+        return self.spectrometer(_without_copies(values, self.sites) if self.sites else values, self.depth)
 
 
 @library_call
@@ -134,6 +143,15 @@ def scales(geometry: Any, values: Any, **options: Any) -> Scales:
         raise InputError(f"--exposure must have one column, not {exposure.shape[1]:,}")
     table = Joined.of(values, builder.rows, "values").values()
     return ScalesJob.of(builder, table, noise, None if exposure is None else exposure[:, 0]).measure()
+
+
+def _without_copies(values: Floats, sites: Sites) -> Floats:
+    """With a gap for each copy of a reading, which would otherwise be a neighbour that always agrees."""
+    values = values.copy()
+    for column in values.T:
+        rows = np.flatnonzero(~np.isnan(column))
+        column[rows[replace(sites, rows=rows, site_of=sites.site_of[rows]).copies(column[rows])]] = np.nan
+    return values
 
 
 def _depth(signals: Signals, domain: Domain) -> Floats | None:

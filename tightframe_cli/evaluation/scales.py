@@ -9,14 +9,13 @@ import numpy as np
 from scipy.special import ndtri
 
 from tightframe_cli.arrays import Floats, Mask, Sparse
-from tightframe_cli.evaluation.autocorrelation import StructureTest, descend
-from tightframe_cli.evaluation.moran import Sample, dot
+from tightframe_cli.evaluation.autocorrelation import StructureTest
+from tightframe_cli.evaluation.local_means import evened, filled
 from tightframe_cli.evaluation.wavelengths import Wavelengths
 from tightframe_cli.frames.spectral import SpectralFrame
 from tightframe_cli.graphs.graph import Graph, laplacian
 from tightframe_cli.options import Laplacian
 
-PRIOR_VALUES = 100  # the weight of the coarser mean in a cell's, for pure noise; chosen so that little of it spreads
 MARGIN = 2.0  # standard deviations of a band's energy under noise, within which it counts as noise
 
 
@@ -58,11 +57,14 @@ class Spectrometer:
         """For `values` (n, s) with NaN for gaps. With a `depth` (n,) they are counts, in proportion to it."""
         signals, observed = residuals(values, depth)
         # Ranks make the test proof against outliers. Counts keep their size, since it is what depth is set against.
-        tested = signals if depth is not None else _standardised(_normal_scores(values), observed)
+        tested = signals
+        if depth is None:
+            scores = _standardised(_normal_scores(values), observed)
+            tested = _standardised(evened(self.test.levels, scores, observed), observed)
         varies = signals.any(axis=0)
         log_p = np.where(varies, self.test.log_p(tested, observed | ~observed.any(axis=0)), 0)
 
-        coefficients = self.frame.analyze(self.filled(signals, observed)).reshape(-1, *signals.shape)
+        coefficients = self.frame.analyze(filled(self.test.levels, signals, observed)).reshape(-1, *signals.shape)
         energy = np.einsum("kij,kij->jk", coefficients, coefficients, dtype=float)
         freedom = np.broadcast_to(observed.T @ (self.frame.atom_norms.reshape(-1, len(values)) ** 2).T, energy.shape)
         freedom = np.maximum(freedom - np.eye(1, energy.shape[1]), 1e-9)  # the mean was taken out of the first band
@@ -70,27 +72,6 @@ class Spectrometer:
         length = self._length(energy, noise, freedom, coefficients[0])
         total = np.where(varies, energy.sum(axis=1), np.nan)[:, None]
         return Spectra(energy / total, noise / total, np.where(varies, length, np.nan), log_p)
-
-    def filled(self, signals: Floats, observed: Mask) -> Floats:
-        """With a smooth local mean in the gaps, whose outlines would otherwise show in every band.
-
-        This is pull-push interpolation (Gortler et al. 1996) on the test's coarsenings. Each cell's mean is shrunk
-        to that of the next coarser level, the more the noisier the column is.
-        """
-        if observed.all() or not (levels := self.test.levels):
-            return signals
-        samples = list(descend(levels, Sample(signals, observed.astype(float), np.zeros(0), np.zeros(0))))
-        links = levels[0].cells.links
-        correlation = dot(signals, links @ signals) / np.maximum(dot(signals**2, links @ observed), 1e-300)
-        prior = PRIOR_VALUES * np.clip(1 - correlation, 0.01, 1)
-        means: Floats | float = 0.0
-        for level, (cells, sample) in zip(levels[::-1], samples[::-1], strict=True):
-            roots = np.sqrt(cells.sizes)
-            means = (sample.sums * roots + prior * means) / (sample.observed * cells.sizes + prior)
-            degrees = cells.links.sum(axis=1)[:, None]
-            means = means + (cells.links @ means - degrees * means) / np.maximum(1.5 * degrees, 1e-300)
-            means = level.gather.T @ (means * roots) / (level.gather.T @ roots)
-        return np.where(observed, signals, means)
 
     def _length(self, energy: Floats, noise: Floats, freedom: Floats, coarsest: Floats) -> Floats:
         """The geometric mean of the bands' lengths, weighted by their clear excess; without any, the likeliest band."""

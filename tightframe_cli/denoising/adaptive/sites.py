@@ -63,7 +63,7 @@ class Sites:
             order = inverse(site)
             return Readings(values[order], weights[order]), np.zeros(count, bool)
         medians = grouped_medians(values, site)
-        offsets, used = values - medians[site], ~self._copies(values)
+        offsets, used = values - medians[site], ~self.copies(values)
         sizes = np.bincount(site, used)
         astray = np.zeros(len(site), bool)
         if (judged := used & (sizes[site] > 2) & (offsets != 0)).sum() > 10:
@@ -81,7 +81,7 @@ class Sites:
         scatter = root_mean_square(deviations[abs(deviations) <= 30 * np.quantile(abs(deviations), 0.9)])
         return Readings(medians + shifts, totals, scatter, int(used.sum()) - count), astray
 
-    def _copies(self, values: Floats) -> Mask:
+    def copies(self, values: Floats) -> Mask:
         """The rows that repeat another's place and value, unless such ties are to be expected, as among counts."""
         order = np.lexsort((values, self.site_of))
         same_site = np.diff(self.site_of[order]) == 0
