@@ -170,6 +170,8 @@ def minimize_on_simplex(quadratic: Floats, linear: Floats, start: Floats) -> Flo
     scale = 1 / np.sqrt(quadratic.diagonal())
     weights, free = start.copy(), start > 0
     for _ in range(10 * len(start)):
+        if not free.any():
+            break
         s = scale[free]
         sides = np.column_stack([s * linear[free], s])
         pull, unit = s * np.linalg.solve(quadratic[free][:, free] * np.outer(s, s), sides).T
