@@ -1,4 +1,4 @@
-"""The timings in docs/speed.md, and more: `python tests/benchmarks/speed.py [PART...]`, on a machine that does nothing else.
+"""The timings: `python tests/benchmarks/speed.py [PART...]`, on a machine that does nothing else.
 
 Jobs are timed as whole processes, and peers in the same run.
 """

@@ -2,31 +2,29 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from tightframe_cli.api.defaults import EIGEN_METHODS, FRAME_OF, with_defaults
-from tightframe_cli.api.job import DenoisingJob, Placement, Values
+from tightframe_cli.api.job import DenoisingJob, Values
+from tightframe_cli.api.observer import Observer
 from tightframe_cli.api.side_inputs import SideInputs
 from tightframe_cli.api.stages import Builder, frames_asked
-from tightframe_cli.arrays import Floats, Mask
 from tightframe_cli.denoising import method as methods
 from tightframe_cli.denoising.method import Domain
 from tightframe_cli.denoising.noise.gauge import NoiseGauge
-from tightframe_cli.denoising.observations import NoiseModel, Observations, Signals
+from tightframe_cli.denoising.observations import NoiseModel
 from tightframe_cli.denoising.paper.baselines import prepare_baseline, refuse_if_too_large
 from tightframe_cli.denoising.paper.method import KeepingCoefficients, LinearSmoothing, Thresholding
 from tightframe_cli.denoising.paper.whitening import needs_gauge
-from tightframe_cli.errors import InputError
 from tightframe_cli.fingerprints import fingerprint
 from tightframe_cli.frames.exact import ExactFrame
 from tightframe_cli.frames.frame import Frame
 from tightframe_cli.geometry import Stage
 from tightframe_cli.graphs.graph import Graph
 from tightframe_cli.graphs.ordering import order_by_coordinates
-from tightframe_cli.options import EstimatorOptions, FrameKind, GraphOptions, Method, Metric, Noise, flag
+from tightframe_cli.options import EstimatorOptions, FrameKind, GraphOptions, Method, Metric, flag
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +41,7 @@ def prepare_job(builder: Builder, values: Values, asked: EstimatorOptions, side:
         return job
     stage = builder.graph()
     graph = stage.graph.content
+    built: set[FrameKind] = set()
 
     def frame() -> Frame:
         nonlocal stage
@@ -53,15 +52,13 @@ def prepare_job(builder: Builder, values: Values, asked: EstimatorOptions, side:
         found: Frame = stage.parts()[kind].content
         return found
 
-    built: set[FrameKind] = set()
-    placement = Placement(values.positions[graph.order], values.rows)
-    observer = Observer(values, placement, options, side, graph)
+    observer = Observer(values, options, side, graph)
     places, grid = side.places(stage, builder.content, options.grid)
     domain = Domain(
         graph,
         _graph_options(stage),
         builder.seed,
-        None if side.covariates is None else side.covariates[graph.order],
+        observer.covariates(),
         None if places is None or places.points is None else methods.Places(places.points, side.at_covariates),
         options.errors or places is not None,
         builder.content.embedded,
@@ -83,7 +80,9 @@ def prepare_job(builder: Builder, values: Values, asked: EstimatorOptions, side:
     part = stage.parts()[kind if kind and built else "graph"]
     resolved = stage.graph.options | part.options | options.given() | side.fingerprints() | {"seed": builder.seed}
     spectral = kind == FrameKind.SPECTRAL
-    return DenoisingJob(method, values, observer, placement, resolved, part.fingerprint, spectral, places, grid)
+    return DenoisingJob(
+        method, values, observer, observer.placement, resolved, part.fingerprint, spectral, places, grid
+    )
 
 
 def _without_graph(
@@ -99,17 +98,15 @@ def _without_graph(
     if isinstance(geometry, Stage) or geometry.points is None or not has_features(geometry.points, geometry.embedded):
         return None
     graph = Graph.from_rows(csr_array((n, n)), order_by_coordinates(geometry.points), geometry.points, Metric.EUCLIDEAN)
-    covariates = None if side.covariates is None else side.covariates[graph.order]
-    domain = Domain(graph, None, builder.seed, covariates, None, options.errors, geometry.embedded)
-    placement = Placement(values.positions[graph.order], values.rows)
-    observer = Observer(values, placement, options, side, graph)
+    observer = Observer(values, options, side, graph)
+    domain = Domain(graph, None, builder.seed, observer.covariates(), None, options.errors, geometry.embedded)
     if not (method := fit_unjoined(domain, observer.signals())):
         return None
     if unused := [*builder.options.graph.given(), *builder.options.frame.given()]:
         names = ", ".join(map(flag, unused))
         log.warning("no effect from %s, since the model for these columns uses no graph; see --separate", names)
     resolved = options.given() | side.fingerprints() | {"seed": builder.seed}
-    return DenoisingJob(method, values, observer, placement, resolved, fingerprint(geometry.points), False)
+    return DenoisingJob(method, values, observer, observer.placement, resolved, fingerprint(geometry.points), False)
 
 
 def _wants_places(side: SideInputs, options: EstimatorOptions) -> bool:
@@ -129,61 +126,3 @@ def _paper_method(
         return Thresholding(graph, gauge, basis or frame(), options.threshold, options.rule)
     groups = graph.components if basis else np.zeros(graph.size, int)  # the kernel methods do not use the graph
     return LinearSmoothing(groups, gauge, prepare_baseline(graph, basis, options))
-
-
-@dataclass(frozen=True)
-class Observer:
-    """Turns blocks of the caller's values into observations by vertex, and refuses what the method cannot take."""
-
-    values: Values
-    placement: Placement
-    options: EstimatorOptions
-    side: SideInputs
-    graph: Graph
-
-    @property
-    def noise(self) -> NoiseModel:
-        options = self.options
-        sigma = options.sigma if self.side.sigma is None else 1.0
-        assert not isinstance(sigma, str)
-        return NoiseModel(options.noise or Noise.AUTO, sigma, options.period, options.despike)
-
-    def signals(self) -> Signals:
-        values, rows, exposure = self.values, self.placement.rows, self.side.exposure
-        return Signals(
-            values.count,
-            lambda block: self(values.read(block), block.indices(values.count)[0]),
-            self.noise,
-            values.names,
-            values.times,
-            None if values.sparse is None else values.sparse[rows],
-            None if exposure is None else exposure[self.graph.order],
-            None if values.depth is None else values.depth[rows],
-        )
-
-    def __call__(self, block: Floats, first: int) -> Observations:
-        by_vertex, options = self.placement.to_vertices(block), self.options
-        weights = self.side.weights(slice(first, first + block.shape[1]), self.graph.order)
-
-        def refuse(faulty: Mask, problem: str) -> None:
-            if faulty.any():
-                row, column = np.argwhere(self.placement.to_rows(faulty, False))[0] + (0, first)
-                name = column + 1 if self.values.names is None else self.values.names[column]
-                raise InputError(f"{self.values.source}: row {row + 1} of column {name} {problem}")
-
-        if options.noise == Noise.POISSON:
-            option = "--noise poisson" if self.side.exposure is None else "--exposure"
-            refuse(by_vertex < 0, f"is negative, which no count is; leave out {option}, or mark it with --missing")
-        if self.side.exposure is not None:
-            refuse((by_vertex > 0) & (weights == 0), "has cases, but its --exposure is 0; mend one of the two")
-        if self.side.sigma is not None:
-            refuse(
-                ~np.isnan(by_vertex) & (weights == 0), "has a value, but no --sigma; give it one, or remove the value"
-            )
-        if options.method not in (Method.AUTO, Method.HAAR):
-            remedy = "use auto or haar"
-            refuse(np.isnan(by_vertex), f"is missing (NaN), and --method {options.method} cannot fill gaps; {remedy}")
-        elif options.keep_coefficients:
-            remedy = "leave out --keep-coefficients"
-            refuse(np.isnan(by_vertex), f"is missing (NaN), so it has no coefficients to keep; {remedy}")
-        return Observations.of(by_vertex, self.noise, weights, first)

@@ -29,7 +29,7 @@ CHUNK_ROWS = 2048  # at most. As in anndata's own files, chunks have no checksum
 
 def write_anndata(output: Output, header: ResultHeader, blocks: Iterable[ResultBlock]) -> None:
     """An estimate of every gene goes to `layers`, one of labels or of `obs` to `obs`, and any other to `obsm`."""
-    header = replace(header, shown=("rate", *header.shown))
+    header = replace(header, shown=("rate", "rate_error", *header.shown))
     with copies.open_original(header, output.template, "anndata", "tenx", "tenx folder", "loom") as original:
         if original is None:
             raise copies.no_original("anndata", header)
