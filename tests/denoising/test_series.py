@@ -223,3 +223,21 @@ def test_a_forward_filled_record_claims_no_error(rng):
     found = denoise(points, np.repeat(values, 3, axis=1))
     assert np.isnan(found.risk).all()
     assert "repeat" in found.remarks[0]
+
+
+@pytest.mark.parametrize("tilt", [0, 6])
+def test_an_event_of_one_step_reaches_the_stations_that_missed_it(rng, tilt):
+    points, truth, readings = network(rng, 40, 120)
+    event = np.outer(8 + tilt * points[:, 0], np.arange(120) == 60)
+    values = hidden(rng, readings + event, 0.1)
+    values[:4, 60] = np.nan
+    found = denoise(points, values, time=np.arange(120))
+    assert abs(found.estimate - truth - event)[:, 59:62].max() < 1.5
+    assert not found.outliers.any()
+
+
+def test_the_steps_of_cumulative_totals_are_not_taken_for_noise(rng):
+    truth = np.cumsum(5 * rng.random((40, 1)) * rng.random((40, 120)), axis=1)
+    values = hidden(rng, truth + 0.1 * rng.normal(size=truth.shape), 0.05)
+    found, read = denoise(rng.random((40, 2)), values, time=np.arange(120)), ~np.isnan(values)
+    assert left(found.estimate, truth, read) <= left(values, truth, read)

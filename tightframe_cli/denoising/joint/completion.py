@@ -13,6 +13,7 @@ from scipy import fft
 from tightframe_cli.arrays import Floats, Mask
 from tightframe_cli.denoising.joint import spikes
 from tightframe_cli.denoising.joint.conditioning import Conditional
+from tightframe_cli.denoising.joint.events import event_maps
 from tightframe_cli.denoising.joint.shrinkage import Prior, fit_spectrum, testable
 from tightframe_cli.denoising.joint.spectrum import FOLDS, Bands, CrossSpectrum
 from tightframe_cli.denoising.joint.start import end_to_end, first_fill
@@ -74,11 +75,14 @@ def complete(
     typical = ordinary & (readings != np.nanmin(readings, axis=0))  # a dry spell says nothing of the size of showers
 
     fill = first_fill(np.where(gross, np.nan, readings), ordered)
-    outliers, eligible = gross, ordinary
+    outliers, eligible, events = gross, ordinary, np.zeros_like(fill)
     if ordered:
-        alone, shared = spikes.jumps(np.where(read, readings, fill), ordinary, kernels[0])
+        excess = spikes.excess(np.where(read, readings, fill))
+        alone, shared = spikes.jumps(excess, ordinary, kernels[0])
         outliers, eligible = (gross | alone) & ~shared, ordinary & ~shared
-    if (outliers != gross).any():
+        events = (event_maps(excess * scale, ordinary & ~outliers, shared, kernels) / scale).astype(np.float32)
+    if (outliers != gross).any() or events.any():
+        readings = readings - events
         fill = first_fill(np.where(outliers, np.nan, readings), ordered)
     trend = np.zeros_like(fill)
     if ordered and (trend := end_to_end(fill, np.flatnonzero(read.any(axis=1)), length - times + 1)).any():
@@ -107,7 +111,7 @@ def complete(
     whole = fit_spectrum([fill - means, *parts], bands, prior, spectrum, crossed=False)
     last = Conditional.of(whole, np.where(outliers, np.inf, extra))
     fill = means + last.mean(fill - means, readings - means, 0.01, LAST_STEPS)
-    filled = np.where((ordinary & ~outliers)[:times], table, centre + scale * (fill + trend)[:times])
+    filled = np.where((ordinary & ~outliers)[:times], table, centre + scale * (fill + trend + events)[:times])
     return Completion(filled, outliers[:times], law, scale)
 
 

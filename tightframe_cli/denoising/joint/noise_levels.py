@@ -9,6 +9,9 @@ from tightframe_cli.denoising.joint.bulk import bulk_level, column_levels, left_
 
 SHORT = 64  # times, below which the spectrum is not split
 WALK = 0.545  # (1.27 / (3.60 - 1.27)): a random walk's mean power is 1.27 in the top octave and 3.60 in the next
+BINS = 14  # of frequency, over the top three octaves
+LOWERED = np.geomspace(1, 1 / 32, 21)  # the factors on the noise levels that are tried
+PLAUSIBLE = 2.7  # a rise in deviance: the one-sided 95% bound of a likelihood ratio
 READINGS_PER_LEVEL = 200  # from which a time's level is measured
 UNEVEN = 0.3  # the standard deviation of the logarithm from which the times' levels are used
 
@@ -56,7 +59,38 @@ def _by_station(table: Floats, kernel: Floats, worth: float) -> Floats:
     if varies.sum() >= 16:
         rough = np.linalg.eigh(kernel[varies][:, varies])[1][:, : varies.sum() // 2]
         shares.append(bulk_level(quick[:, varies] / levels[varies] @ rough, worth))
-    return levels * min(shares)
+    if times < 2 * BINS:
+        return levels * min(shares)
+    levels[varies] = _beneath_walks(cosines[:, varies], levels[varies], min(shares), worth)
+    return levels
+
+
+def _beneath_walks(cosines: Floats, sizes: Floats, share: float, worth: float) -> Floats:
+    """The levels `share * sizes`, or lower ones if the stations' own random walks were taken for noise.
+
+    What the others leave of a station is fitted as a walk of any size plus noise, by Whittle's likelihood. The levels
+    are tried scaled down, and under a common ceiling, which the calmest stations reveal. Removing noise of over twice
+    the true variance does more harm than good, so twice the lowest plausible variance is the most that is kept.
+    """
+    times = len(cosines)
+    rows = np.arange(times // 8, times)
+    of_noise = 4 * np.sin(np.pi / 2 * rows / times) ** 2  # the power of the steps, where a walk's is flat
+    # Under the wrong colour the stations' own parts look shared, so the colour that leaves the least rank is taken.
+    fits = {tilt: left_out(cosines[rows] * of_noise[:, None] ** tilt / sizes, worth) for tilt in (0, 0.25, 0.5)}
+    tilt = min(fits, key=lambda tilt: fits[tilt][2])
+    steps = fits[tilt][0] * sizes * of_noise[:, None] ** (0.5 - tilt)
+    starts = np.linspace(0, len(rows), BINS, endpoint=False).astype(int)
+    counts = np.diff(starts, append=len(rows))
+    power, of_noise = np.add.reduceat(steps**2, starts).T / counts, np.add.reduceat(of_noise, starts) / counts
+    tried = np.array([*np.outer(LOWERED, sizes), *np.minimum(sizes, LOWERED[:, None] * sizes.max())])
+    noise = tried[..., None] ** 2 * of_noise
+    walks = np.tile(power.mean(axis=1, keepdims=True), (len(tried), 1, 1))
+    for _ in range(5):  # Fisher's scoring
+        weights = counts * (sizes[:, None] ** 2 / (walks + noise)) ** 2
+        walks = np.average(power - noise, axis=2, weights=weights, keepdims=True).clip(0)
+    deviances = worth * np.sum(counts * (np.log(walks + noise) + power / (walks + noise)), axis=(1, 2))
+    plausible = tried[deviances <= deviances.min() + PLAUSIBLE]
+    return np.asarray(np.minimum(share * sizes, np.sqrt(2) * plausible[np.sum(plausible**2, axis=1).argmin()]))
 
 
 def _by_time(scaled: Floats) -> Floats:

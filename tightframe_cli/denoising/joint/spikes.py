@@ -27,12 +27,16 @@ def gross_errors(table: Floats) -> Mask:
     return np.asarray(abs(distances) > GROSS * np.where(varying.sum(axis=0) > 2, np.maximum(usual, typical), typical))
 
 
-def jumps(table: Floats, read: Mask, kernel: Floats) -> tuple[Mask, Mask]:
-    """Readings far from the median of their own past and future (Hampel's filter): the lone ones, and the shared ones.
+def excess(table: Floats) -> Floats:
+    """Each entry less the median of its own past and future (Hampel's filter)."""
+    return np.asarray(table - np.sort(_windows(table, 2))[..., 2])
+
+
+def jumps(residuals: Floats, read: Mask, kernel: Floats) -> tuple[Mask, Mask]:
+    """Readings whose `excess` is extreme: the lone ones, and the shared ones.
 
     A jump is shared, like a storm, if two of the four nearest stations jump the same way by a third as much.
     """
-    residuals = table - np.sort(_windows(table, 2))[..., 2]
     found = read & (abs(residuals) > EXTREME * spread(residuals, read & (residuals != 0)))
     times, stations = np.nonzero(found)
     nearest = np.argsort(2 * np.eye(len(kernel)) - kernel, axis=1, kind="stable")[:, : min(4, len(kernel) - 1)]
