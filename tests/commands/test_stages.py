@@ -18,9 +18,11 @@ WITHOUT_BUILDING = """
 import sys
 from tightframe_cli.cli.main import main
 from tightframe_cli.api import stages
-for name in "build_graph", "compute_eigenbasis", "estimate_frame", "random_forest":
-    getattr(stages, name)
-    setattr(stages, name, None)
+from tightframe_cli.frames import spectral
+for module, names in (stages, ["build_graph", "random_forest"]), (spectral, ["compute_eigenbasis", "estimate_frame"]):
+    for name in names:
+        getattr(module, name)
+        setattr(module, name, None)
 main()
 """
 frames = pytest.mark.parametrize(
@@ -70,7 +72,7 @@ def test_without_a_cache_only_the_output_is_written(tool):
     done = run(tool, "denoise p.h5 v.h5 -o r.h5")
     assert sorted(path.name for path in tool.folder.iterdir()) == ["p.h5", "r.h5", "v.h5"]
     assert [line.split(":")[0] for line in done.stderr.splitlines()] == [
-        *("Read", "Graph", "Frame", "Method", "Noise", "Estimated error", "Time")
+        *("Read", "Graph", "Columns", "Frame", "Method", "Noise", "Estimated error", "Time")
     ]
     assert tool.read("r.h5", "sigma").shape == tool.read("r.h5", "risk").shape == (2,)
     assert run(tool, "denoise p.h5 v.h5 -qo r.h5").stderr == ""

@@ -57,7 +57,7 @@ def test_soft_thresholding_obeys_the_theorem(setting):
 
 def test_denoise_obeys_it_with_a_term_for_the_centring(setting):
     graph, frame, signals, noise = setting
-    stage = Stage(Rows(N), Part(graph, {}, ""), Part(frame, {}, ""))
+    stage = Stage(Rows(N), Part(graph, {}, ""), Part(frame, {"laplacian": "unnorm", "bands": 8, "base": 2.0}, ""))
     for name, truth in signals.items():
         oracle = oracle_bound(frame, truth - component_means(truth, graph.components), SIGMA)
         bound = theorem_bound(oracle, SIGMA, N, graph.components.max() + 1)

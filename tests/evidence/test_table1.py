@@ -11,7 +11,7 @@ from tightframe_cli.commands.denoise import denoise_files
 from tightframe_cli.evaluation.oracle import THRESHOLDS
 from tightframe_cli.evaluation.published import PUBLISHED
 from tightframe_cli.io.options import GeometryOptions, JobOptions
-from tightframe_cli.options import EstimatorOptions, GraphKind, GraphOptions, Method
+from tightframe_cli.options import EstimatorOptions, GraphKind, GraphOptions, Method, SideFiles
 
 SMALL = "-n", 40, "--sigma", 2, "--seed", 7
 
@@ -35,7 +35,9 @@ def test_a_cell_is_the_best_that_denoise_can_do_on_that_sample(table, tool, monk
 
     def error(graph=None, **estimator):
         options = GeometryOptions(GraphOptions(graph=graph))
-        denoise_files("points.h5", "values.h5", options, EstimatorOptions(**estimator), JobOptions("result.h5"))
+        denoise_files(
+            "points.h5", "values.h5", options, EstimatorOptions(**estimator), SideFiles(), JobOptions("result.h5")
+        )
         return np.mean((tool.read("result.h5") - tool.read("truth.h5", "truth")) ** 2)
 
     errors = {

@@ -92,9 +92,9 @@ class ScalesJob:
             graph = replace(graph, metric=Metric.HAVERSINE)  # the edges were given, and only their lengths need it
         if isinstance(geometry, Geometry) and geometry.embedded:
             log.warning("the geometry is an embedding; if it was made from these values, their p is too small")
-        placement = Placement(values.positions[graph.order], values.rows)
         options = EstimatorOptions(Method.AUTO, noise=noise if exposure is None else Noise.POISSON)
-        signals = Observer(values, placement, options, side, graph).signals()
+        observer = Observer(values, options, side, graph)
+        signals, placement = observer.signals(), observer.placement
         depth = _depth(signals, Domain(graph, seed=builder.seed))
         spectrometer = Spectrometer.on(graph, stage.spectral.content, stage.spectral.options["laplacian"], builder.seed)
         places = number_places(graph.coordinates) if stage.graph.options and graph.coordinates is not None else None

@@ -34,7 +34,7 @@ class Whitened:
         if self.counts:
             return anscombe_sigma(self.values) / self.standard.scale
         if noise.sigma is not None:
-            return np.minimum(noise.sigma / self.standard.scale, 1 / NEGLIGIBLE)
+            return np.asarray(np.minimum(noise.sigma / self.standard.scale, 1 / NEGLIGIBLE))
         assert gauge is not None
         sigma = gauge(self.standard.signals)
         return np.where(sigma > NEGLIGIBLE, sigma, 0)
