@@ -14,6 +14,7 @@ MOST_DISTANCES = 2**22
 MOST_AXES, UNLIKE = 4, 10  # space and time; the ratio of spreads from which the likelihood may choose to rescale them
 POWERS = (0.75, 1.9)  # of the distance, in a rough and a smooth variogram; landmarks can carry only the last
 EXPONENTS = (0.7, 1, 1.5, 2.2)  # on a variogram's spectrum, which make its prior rougher or smoother
+FEW_STAND_INS = 0.002  # of the readings: so few outliers, once replaced, are not worth new modes (chosen for speed)
 STRENGTHS = 30  # ratios of signal to noise, for each of those priors
 
 
@@ -47,6 +48,8 @@ class Kriging:
 
     def weighted(self, precision: Floats) -> "Kriging":
         """For readings with the noise variance 1/`precision`."""
+        if 0 < np.count_nonzero(precision != 1) < FEW_STAND_INS * len(precision) and precision.max() <= 1:
+            return self
         whitening = np.sqrt(precision)
         centred = self.modes - (self.modes @ precision / precision.sum())[..., None]
         bases = map(_principal_axes, np.sqrt(np.maximum(self.spectra, 0))[..., None] * centred * whitening)
