@@ -222,3 +222,11 @@ def test_rounded_readings_on_a_slope_keep_their_noise_level(n, height, sigma):
 def test_noisy_readings_among_precise_ones_on_a_network_are_interpolated():
     network, sigma = sp.csr_array(by_rows(graph_of(POINTS))), np.where(np.arange(N) % 2, 0.02, 1)
     assert mse(denoise(network, SMOOTH + sigma * NOISE, sigma=sigma).estimate, SMOOTH) < 0.03
+
+
+def test_the_long_tail_of_multiplicative_noise_is_no_outlier_but_a_spike_is():
+    points, square = roll(2000, seed=5)
+    level = np.exp(smooth(square) / 2)
+    values = level * np.exp(0.3 * np.random.default_rng(5).normal(size=2000))
+    values[:2] = level[:2] * np.exp([0.3 * 4, 0.3 * 12])
+    assert np.flatnonzero(denoise(points, values).outliers).tolist() == [1]

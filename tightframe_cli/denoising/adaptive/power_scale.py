@@ -54,3 +54,9 @@ class PowerScale:
         least, most = (self.pilot.min() / FARTHEST) ** self.power, (self.pilot.max() * FARTHEST) ** self.power
         clean = self.unit * np.clip(found.clean, least, most) ** (1 / self.power) - self.shift
         return replace(found, clean=clean, levels=found.levels / self.slopes, responses=found.responses / self.slopes)
+
+
+def upper_tail(values: Floats, expected: Floats) -> Floats:
+    """How much larger each reading's excess is than on a log scale, on which such noise has no long upper tail."""
+    excess = np.maximum(values / expected - 1, 1e-9)
+    return np.asarray(excess / np.log1p(excess))
