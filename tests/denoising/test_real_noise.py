@@ -230,3 +230,12 @@ def test_the_long_tail_of_multiplicative_noise_is_no_outlier_but_a_spike_is():
     values = level * np.exp(0.3 * np.random.default_rng(5).normal(size=2000))
     values[:2] = level[:2] * np.exp([0.3 * 4, 0.3 * 12])
     assert np.flatnonzero(denoise(points, values).outliers).tolist() == [1]
+
+
+def test_error_bars_hold_at_noisy_readings_among_precise_ones():
+    points, square = roll(400)
+    rng, truth = np.random.default_rng(0), smooth(square) / 3
+    sigma = np.where(rng.random(400) < 0.5, 0.02, 1)
+    network = sp.csr_array(by_rows(graph_of(points, graph="knn")))
+    found = denoise(network, truth + sigma * rng.normal(size=400), sigma=sigma, errors=True)
+    assert np.mean((abs(found.estimate - truth) < 1.96 * found.error)[sigma == 1]) > 0.85

@@ -15,7 +15,8 @@ def smoothing_variance(weights: Sparse, levels: Floats, probes: Floats, response
     """Wahba's (1983) posterior variance, σ² times the leverage, which allows for bias on average (Nychka 1988).
 
     The squared responses give its shape, and their covariance with the probes its mean. Where `risk`, a lower bound
-    on the mean squared error, is above that mean, the rest is further bias.
+    on the mean squared error, is above that mean, the rest is further bias. That lies where the readings are
+    noisy, since a precise one is not moved far.
     """
     noise = levels**2 + 1e-100
     pooled = np.column_stack([np.mean(responses**2, axis=1), 1 / noise])
@@ -26,7 +27,7 @@ def smoothing_variance(weights: Sparse, levels: Floats, probes: Floats, response
     passed = (1 - COMMON) * passed + COMMON * passed.mean()
     leverage = np.mean(probes * responses / noise[:, None])
     variance = usual * np.maximum(passed * np.clip(leverage / (passed.mean() + 1e-100), 1, 2), 1 / len(noise))
-    bias = max(0, np.nan_to_num(risk) - variance.mean()) * usual / usual.mean()
+    bias = max(0, np.nan_to_num(risk) - variance.mean()) * noise / noise.mean()
     return np.asarray(np.minimum(variance + bias, levels**2))
 
 
