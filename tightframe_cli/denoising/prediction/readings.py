@@ -9,7 +9,12 @@ from tightframe_cli.denoising.adaptive.mixing import probe_count
 from tightframe_cli.denoising.method import Denoised, Domain
 from tightframe_cli.denoising.observations import Observations
 from tightframe_cli.denoising.prediction.neighbouring import among_readings
-from tightframe_cli.denoising.prediction.uncertainty import jump_variance, roughness, smoothing_variance
+from tightframe_cli.denoising.prediction.uncertainty import (
+    borrowed_variance,
+    jump_variance,
+    roughness,
+    smoothing_variance,
+)
 
 DRAWN_IN = 3.0  # noise levels from its clean value, to which an outlier is moved: it still counts as a miss
 
@@ -66,7 +71,7 @@ class Readings:
             edges = among_readings(domain.graph.weights, block.observed[:, 0])
             risk = found.risk[0] - (0 if found.risk_margin is None else found.risk_margin[0])
             variance = smoothing_variance(edges, levels, probes, responses, risk / unit / unit)
-            variance += jump_variance(edges, values, clean, levels)
+            variance += jump_variance(edges, values, clean, levels) + borrowed_variance(edges, clean, levels)
             readings = replace(readings, variance=variance, roughness=roughness(edges, clean))
         return readings, Scale(scale.centre, unit if levels.any() else scale.spread)
 

@@ -15,8 +15,7 @@ def smoothing_variance(weights: Sparse, levels: Floats, probes: Floats, response
     """Wahba's (1983) posterior variance, σ² times the leverage, which allows for bias on average (Nychka 1988).
 
     The squared responses give its shape, and their covariance with the probes its mean. Where `risk`, a lower bound
-    on the mean squared error, is above that mean, the rest is further bias. That lies where the readings are
-    noisy, since a precise one is not moved far.
+    on the mean squared error, is above that mean, the rest is further bias.
     """
     noise = levels**2 + 1e-100
     pooled = np.column_stack([np.mean(responses**2, axis=1), 1 / noise])
@@ -27,8 +26,21 @@ def smoothing_variance(weights: Sparse, levels: Floats, probes: Floats, response
     passed = (1 - COMMON) * passed + COMMON * passed.mean()
     leverage = np.mean(probes * responses / noise[:, None])
     variance = usual * np.maximum(passed * np.clip(leverage / (passed.mean() + 1e-100), 1, 2), 1 / len(noise))
-    bias = max(0, np.nan_to_num(risk) - variance.mean()) * noise / noise.mean()
+    bias = max(0, np.nan_to_num(risk) - variance.mean()) * usual / usual.mean()
     return np.asarray(np.minimum(variance + bias, levels**2))
+
+
+def borrowed_variance(weights: Sparse, clean: Floats, levels: Floats) -> Floats:
+    """A noisy reading among precise ones takes its value from them, and so errs as a fill does.
+
+    That error is measured by how far the values nearby lie from their neighbours' precision-weighted mean.
+    """
+    noise = (levels / (levels.max() + 1e-300)) ** 2 + 1e-12
+    sums = neighbours_mean(weights, np.column_stack([clean / noise, 1 / noise]))
+    precision = np.maximum(sums[:, 1], 1e-300)
+    misses = (clean - sums[:, 0] / precision) ** 2
+    pooled = (misses + neighbours_mean(weights, misses[:, None])[:, 0]) / 2
+    return np.asarray(np.minimum(np.maximum(1 - 1 / (noise * precision), 0) * 2 * pooled, levels**2))
 
 
 def roughness(weights: Sparse, values: Floats) -> Floats:
