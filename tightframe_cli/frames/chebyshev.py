@@ -8,7 +8,7 @@ from tightframe_cli.errors import InputError
 from tightframe_cli.execution import parallel
 from tightframe_cli.execution.resources import require_memory
 from tightframe_cli.frames.filters import FilterBank
-from tightframe_cli.frames.probes import PROBES_IN_A_SET, estimate_norms
+from tightframe_cli.frames.probes import estimate_norms, probes_in_a_set
 from tightframe_cli.operators.polynomials import fit, tightened
 from tightframe_cli.operators.recurrence import TERMS_AT_ONCE, Recurrence
 from tightframe_cli.operators.spectrum import bound_top, estimate_top
@@ -46,7 +46,7 @@ def estimate_frame(
 ) -> ChebyshevFrame:
     """The frame, with atom norms from seeded probes. Without an `order` it gets one that resolves the first band."""
     n = laplacian.shape[0]
-    size = 8.0 * n * PROBES_IN_A_SET * (bands + TERMS_AT_ONCE + 2)
+    size = 8.0 * n * probes_in_a_set(n) * (bands + TERMS_AT_ONCE + 2)
     require_memory(size, f"a frame of {bands} bands on {n:,} vertices", "lower --bands")
 
     def bounded() -> tuple[float, Recurrence]:

@@ -9,8 +9,13 @@ from tightframe_cli.arrays import Floats
 from tightframe_cli.execution import parallel
 from tightframe_cli.operators.recurrence import Recurrence
 
-PROBES_IN_A_SET = 4
+LARGE = 2**17  # vertices, from which probing takes a third of a run
 SAMPLE = 2**14  # vertices from which the filter is learned
+
+
+def probes_in_a_set(n: int) -> int:
+    """Halving them raised the error of thresholding by 0 to 2.5%, on five large made-up graphs."""
+    return 4 if n < LARGE else 2
 
 
 def estimate_norms(recurrence: Recurrence, polynomials: Floats, degrees: Floats, seed: int) -> Floats:
@@ -22,15 +27,14 @@ def estimate_norms(recurrence: Recurrence, polynomials: Floats, degrees: Floats,
 def _probe(recurrence: Recurrence, polynomials: Floats, rng: np.random.Generator) -> Floats:
     """Two unbiased estimates of ‖Ψ‖², (2, bands, n), each from probes that share the vertices out between them."""
     n = recurrence.doubled.shape[0]
-    choices = np.concatenate([np.eye(PROBES_IN_A_SET), -np.eye(PROBES_IN_A_SET)], dtype=np.float32)
+    count = probes_in_a_set(n)
+    choices = np.concatenate([np.eye(count), -np.eye(count)], dtype=np.float32)
     probes = choices.take(rng.integers(len(choices), size=2 * n, dtype=np.uint8), axis=0).reshape(n, -1)
-    coefficients = recurrence.expand(polynomials, probes, "Atom norms").reshape(
-        len(polynomials), 2 * n, PROBES_IN_A_SET
-    )
+    coefficients = recurrence.expand(polynomials, probes, "Atom norms").reshape(len(polynomials), 2 * n, count)
     squares = np.empty((2, len(polynomials), n), np.float32)
 
     def add_up(band: int) -> None:
-        sums = np.square(coefficients[band], out=coefficients[band]) @ np.ones(PROBES_IN_A_SET, np.float32)
+        sums = np.square(coefficients[band], out=coefficients[band]) @ np.ones(count, np.float32)
         squares[:, band] = sums.reshape(n, 2).T
 
     parallel.map_all(add_up, range(len(polynomials)))
