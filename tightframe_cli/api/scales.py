@@ -9,7 +9,7 @@ import numpy as np
 from tightframe_cli.api.arguments import Joined, builder_of, by_geometry, take_options
 from tightframe_cli.api.calls import library_call
 from tightframe_cli.api.job import Placement, Values
-from tightframe_cli.api.preparation import Observer
+from tightframe_cli.api.observer import Observer
 from tightframe_cli.api.side_inputs import SideInputs
 from tightframe_cli.api.stages import Builder
 from tightframe_cli.arrays import Floats
