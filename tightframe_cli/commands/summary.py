@@ -81,7 +81,7 @@ class DenoiseSummary:
         kinds = kinds or Counter({str(NoiseKind.COUNTS if is_counts else NoiseKind.EVEN): len(sigmas)})
         named = ", ".join(kind + _in_some(times, len(sigmas)) for kind, times in kinds.most_common())
         text = f"{named}; σ = {np.median(sigmas):.3g}" + " on average" * (set(kinds) != {NoiseKind.EVEN})
-        if sigmas.min() < sigmas.max():
+        if 1.01 * sigmas.min() < sigmas.max():
             text += f" in the median signal, from {sigmas.min():.3g} to {sigmas.max():.3g}"
         if set(kinds) != {NoiseKind.COUNTS}:
             text += " (estimated)" if self.options.sigma is None else " (given)"
