@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from tightframe_cli.arrays import Floats, Mask, Texts
 from tightframe_cli.denoising.adaptive.mixing import MOST_PROBES, probe_count
+from tightframe_cli.denoising.adaptive.power_scale import outliers_on_log_scale
 from tightframe_cli.denoising.adaptive.reweighting import Reweighting
 from tightframe_cli.denoising.adaptive.risk import Risk, estimate_risk
 from tightframe_cli.denoising.adaptive.sites import Sites
@@ -88,7 +89,7 @@ class AtSites:
         if column.kind == NoiseKind.COUNTS:
             found = replace(found, clean=self._as_rates(column, found.clean))
             levels = np.sqrt(found.clean / column.weights)
-        extreme = column.outliers.beyond(extreme_size(graph.size)).vertices
+        extreme = outliers_on_log_scale(column).beyond(extreme_size(graph.size)).vertices
         outliers = np.isin(site, extreme, kind="table") | rows.astray
         clean = found.clean[site] * rows.units
         is_kept = (outliers & (not block.noise.despike)) | ((block.noise.sigma == 0) & ~outliers)

@@ -10,6 +10,7 @@ import numpy as np
 
 from tightframe_cli.arrays import Floats
 from tightframe_cli.denoising.adaptive.weighted import Column, Estimate
+from tightframe_cli.denoising.noise.outliers import Outliers
 from tightframe_cli.denoising.noise.profile import NoiseKind
 
 POWERS = 0.02, 0.7  # from all but the logarithm to where a transform stops being worth it
@@ -28,8 +29,7 @@ class PowerScale:
     @classmethod
     def of(cls, column: Column, pilot: Floats) -> "PowerScale | None":
         """The power that would even out the column's noise levels; None if that is about 1."""
-        grows = column.kind in (NoiseKind.LEVEL, NoiseKind.BOTH) and np.quantile(column.values, 0.01) > 0
-        if not (grows or column.kind == NoiseKind.COUNTS):
+        if not (_grows(column) or column.kind == NoiseKind.COUNTS):
             return None
         levels = column.levels * np.sqrt(column.weights / column.weights.mean())
         shifted = np.maximum(pilot, 0) + (shift := float(levels.min()))
@@ -56,7 +56,18 @@ class PowerScale:
         return replace(found, clean=clean, levels=found.levels / self.slopes, responses=found.responses / self.slopes)
 
 
-def upper_tail(values: Floats, expected: Floats) -> Floats:
-    """How much larger each reading's excess is than on a log scale, on which such noise has no long upper tail."""
-    excess = np.maximum(values / expected - 1, 1e-9)
-    return np.asarray(excess / np.log1p(excess))
+def outliers_on_log_scale(column: Column) -> Outliers:
+    """The column's outliers, with an excess measured on a log scale if the noise grows with a positive signal.
+
+    Such noise has a long upper tail. A reading in it loses its weight, but it is noise and is not kept.
+    """
+    outliers = column.outliers
+    if not _grows(column):
+        return outliers
+    expected = np.maximum(outliers.medians, column.levels[outliers.vertices]) + 1e-300
+    excess = np.clip(column.values[outliers.vertices] / expected - 1, 1e-9, 1e300)
+    return replace(outliers, sizes=outliers.sizes * (np.log1p(excess) / excess))
+
+
+def _grows(column: Column) -> bool:
+    return column.kind in (NoiseKind.LEVEL, NoiseKind.BOTH) and bool(np.quantile(column.values, 0.01) > 0)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tightframe_cli.arrays import Floats, Mask
-from tightframe_cli.denoising.adaptive.power_scale import PowerScale, upper_tail
+from tightframe_cli.denoising.adaptive.power_scale import PowerScale
 from tightframe_cli.denoising.adaptive.restraint import restrained
 from tightframe_cli.denoising.adaptive.sites import Readings
 from tightframe_cli.denoising.adaptive.toolkit import Toolkit
@@ -174,8 +174,6 @@ class Reweighting:
         scale = np.maximum(levels, look.roughness) if is_plain else levels  # σ may lie far below the roughness
         if kind == NoiseKind.COUNTS:
             scale = np.maximum(levels, LEAST_SIGMA / readings.weights) + SKEW / readings.weights
-        if kind in (NoiseKind.LEVEL, NoiseKind.BOTH) and np.quantile(readings.values, 0.01) > 0 and levels.all():
-            scale = scale * upper_tail(readings.values, np.maximum(look.means, levels))
         is_heavy = bool(look.survey and look.survey.heavy_tailed)
         is_trimmed = despike and is_heavy
         lone = find_outliers(self.graph.weights, readings.values, look.means, scale, LEAST if is_trimmed else DOUBTFUL)

@@ -16,6 +16,7 @@ from tightframe_cli.denoising.prediction.uncertainty import (
     smoothing_variance,
 )
 
+FAR_TAIL = 5.0  # noise levels, from which a reading in the tail of skewed noise is drawn in too, as an outlier would be
 DRAWN_IN = 3.0  # noise levels from its clean value, to which an outlier is moved: it still counts as a miss
 
 
@@ -55,7 +56,7 @@ class Readings:
         levels = np.nan_to_num(found.sigma[0] + none if found.levels is None else found.levels[seen, 0])
         if found.outliers is not None:
             drawn_in = values.clip(clean - DRAWN_IN * levels, clean + DRAWN_IN * levels)
-            values = np.where(found.outliers[seen, 0], drawn_in, values)
+            values = np.where(found.outliers[seen, 0] | (abs(values - clean) > FAR_TAIL * levels), drawn_in, values)
         scale = Scale.of(values)
         unit = scale.spread or levels.max() or 1
         values, clean, levels = (values - scale.centre) / unit, (clean - scale.centre) / unit, levels / unit
